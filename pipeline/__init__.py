@@ -1,0 +1,1 @@
+"""Video in, appearances of faces out."""
