@@ -1,0 +1,74 @@
+"""Faces in one picture."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from detector.errors import UsageError
+from detector.kernels import Bytes
+from detector.model import Model, load_model
+from detector.picture import SMALLEST_FACE_PX, Picture
+from detector.search import search
+from detector.windows import SCORE, Windows
+
+LEAST_MIN_FACE_PX = 12
+
+
+class Face(NamedTuple):
+    box: tuple[float, float, float, float]  # x, y, width, height
+    score: float
+
+
+class Detector:
+    """Finds faces of `min_face` pixels wide and up that score `threshold` or more."""
+
+    def __init__(
+        self,
+        model: str | Path | Model = "default",
+        min_face: int = SMALLEST_FACE_PX,
+        threshold: float | None = None,
+        skin: bool = True,
+    ) -> None:
+        if min_face < LEAST_MIN_FACE_PX:
+            raise UsageError(f"min_face is {min_face}; it must be {LEAST_MIN_FACE_PX} or more")
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise UsageError(f"threshold is {threshold}; it must be from 0 to 1")
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self.threshold = self.model.threshold if threshold is None else threshold
+        self.scale, self.skin = SMALLEST_FACE_PX / min_face, skin
+
+    def detect(self, bgr: Bytes) -> list[Face]:
+        """Faces, best first, in an 8-bit picture of shape (height, width, 3)."""
+        picture = self.prepare(bgr)
+        windows = search(picture, self.model, self.threshold, skin=self.skin)
+        return as_faces(windows, picture, (bgr.shape[1], bgr.shape[0]))
+
+    def prepare(self, bgr: Bytes) -> Picture:
+        """The picture at the size that it is searched at."""
+        if not isinstance(bgr, np.ndarray):
+            raise UsageError(f"a picture is a NumPy array, not {type(bgr).__name__}")
+        if bgr.dtype != np.uint8 or bgr.shape[2:] != (3,) or not bgr.size:
+            raise UsageError(
+                f"a picture is uint8 of shape (height, width, 3), not {bgr.dtype} of {bgr.shape}"
+            )
+        if self.scale != 1:
+            size = [max(1, round(side * self.scale)) for side in bgr.shape[1::-1]]
+            method = cv2.INTER_AREA if self.scale < 1 else cv2.INTER_LINEAR
+            bgr = np.asarray(cv2.resize(bgr, size, interpolation=method), np.uint8)
+        return Picture.from_bgr(bgr)
+
+
+def as_faces(windows: Windows, picture: Picture, display_size: tuple[int, int]) -> list[Face]:
+    """Windows as users see them: at the displayed size, inside the picture, and rounded."""
+    width, height = display_size
+    across, down = width / picture.width, height / picture.height
+    faces = []
+    for x, y, w, h, score in windows[:, : SCORE + 1].tolist():
+        left, right = max(0.0, x * across), min(width, (x + w) * across)
+        top, bottom = max(0.0, y * down), min(height, (y + h) * down)
+        if right - left >= 1 and bottom - top >= 1:
+            box = round(left, 1), round(top, 1), round(right - left, 1), round(bottom - top, 1)
+            faces.append(Face(box, round(score, 6)))
+    return faces

@@ -1,0 +1,1 @@
+"""Training the models. Nothing here is imported to detect."""
