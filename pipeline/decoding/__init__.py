@@ -1,0 +1,1 @@
+"""The first stage: files and cameras in, looks out."""
