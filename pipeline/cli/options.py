@@ -71,3 +71,15 @@ Hwaccel = Annotated[
     str | None,
     Option("--hwaccel", metavar="DEVICE", help="Decode in hardware, such as cuda or qsv."),
 ]
+Transport = Annotated[
+    str | None,
+    Option("--transport", metavar="tcp|udp", help="How RTSP video travels.  [default: tcp]"),
+]
+CaFile = Annotated[
+    Path | None,
+    Option("--ca-file", metavar="FILE", help="Certificates to trust for rtsps:// and https://."),
+]
+VerifyTls = Annotated[
+    bool | None,
+    Option("--verify-tls/--no-verify-tls", help="Check cameras' certificates.  [default: on]"),
+]

@@ -21,6 +21,7 @@ class Camera(Struct, frozen=True, kw_only=True):
     transport: Transport = "tcp"
     verify_tls: bool = True
     ca_file: str | None = None
+    timeout_s: float = 5.0  # of silence, before it is given up and called again
     settings: Settings = Settings()
 
     @property
@@ -51,7 +52,7 @@ class Config(Struct, frozen=True, kw_only=True):
     settings: Settings = Settings()  # for files; each camera has its own
     cameras: dict[str, Camera] = {}  # by name
     outputs: Outputs = field(default_factory=Outputs)
-    keep: Keep = field(default_factory=Keep)
+    keep: Keep = Keep()
 
     def __repr__(self) -> str:
         return f"Config(out={str(self.out)!r}, cameras={list(self.cameras.values())})"

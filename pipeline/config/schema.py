@@ -6,9 +6,8 @@ from msgspec import Meta, Struct
 
 from pipeline.config.model import Transport
 from pipeline.messages import Polygon
-from pipeline.outputs.settings import Keep, Outputs
+from pipeline.outputs.settings import Keep, Outputs, Text
 
-Text = Annotated[str, Meta(pattern=r"^[^\0]{1,4096}\Z", description="text in quotes, not empty")]
 Name = Annotated[
     str,
     Meta(
@@ -31,8 +30,8 @@ Areas = Annotated[
 ]
 
 
-class SearchTable(Struct, kw_only=True):
-    """The fields of `Settings`, which stand at the top of the file or under one camera."""
+class CameraDefaults(Struct, kw_only=True):
+    """Keys that stand under one camera, or at the top of the file for every source."""
 
     model: Text | None = None
     min_face: Annotated[int, Meta(ge=12, le=2000)] | None = None
@@ -43,18 +42,19 @@ class SearchTable(Struct, kw_only=True):
     hwaccel: Text | None = None
     zones: dict[Name, Zone] | None = None
     ignore: Areas | None = None
+    transport: Transport | None = None
+    verify_tls: bool | None = None
+    ca_file: Text | None = None
+    timeout_s: Annotated[float, Meta(ge=0.5, le=120)] | None = None
 
 
-class CameraTable(SearchTable, kw_only=True):
+class CameraTable(CameraDefaults, kw_only=True):
     url: Text
     username: Text | None = None
     password: Text | None = None
-    transport: Transport = "tcp"
-    verify_tls: bool = True
-    ca_file: Text | None = None
 
 
-class FileTable(SearchTable, kw_only=True):
+class FileTable(CameraDefaults, kw_only=True):
     out: Text | None = None
     redis: Text | None = None
     cluster: ClusterName | None = None

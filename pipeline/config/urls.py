@@ -8,7 +8,6 @@ from pathlib import Path
 
 from detector.errors import FacesieveError, UsageError
 from pipeline.config.checking import BadKey
-from pipeline.config.schema import CameraTable
 from pipeline.secrets import split_url
 
 CAMERA_SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -18,21 +17,17 @@ def local_path(text: str, folder: Path) -> Path:
     return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's raises on "~clip.mp4"
 
 
-def camera_url(table: CameraTable, folder: Path) -> str:
+def camera_url(text: str, username: str | None, password: str | None, folder: Path) -> str:
     """What FFmpeg is to open: the URL with its credentials in it, or an absolute path."""
-    if "://" not in table.url:
-        return str(_video_file(table.url, folder))
-    url = split_url(table.url)
+    if "://" not in text:
+        return str(_video_file(text, folder))
+    url = split_url(text)
     if url.scheme not in CAMERA_SCHEMES:
         raise UsageError("a camera's URL must begin with rtsp://, rtsps://, http:// or https://")
-    if table.transport == "udp" and url.scheme != "rtsp":
-        raise UsageError('transport "udp" is only for rtsp:// URLs')
-    if table.password and url.password:
+    if password and url.password:
         raise UsageError("the password is given in the URL too: keep one of them")
-    url = replace(
-        url, username=table.username or url.username, password=table.password or url.password
-    )
-    if table.password and not url.username:
+    url = replace(url, username=username or url.username, password=password or url.password)
+    if password and not url.username:
         raise UsageError("a password needs a username beside it")
     return url.reveal()
 

@@ -63,7 +63,7 @@ class Publisher:
 
     It connects again if the server restarts. The clip must have no B-frames.
     `edit(number, packet)` may change each packet, or return None to drop it.
-    `on_sent(number)` is called as each goes out; `number % len(publisher)` is its frame in the clip.
+    `on_sent(number)` is called as each goes out; `number % len(publisher)` is the clip's frame.
     """
 
     def __init__(self, clip, url, *, speed=1.0, edit=None, on_sent=None):
