@@ -1,19 +1,24 @@
 """Searching one segment of a file, and deciding when to give it up. Both runners do it so."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from msgspec import Struct, field
 
 from detector.errors import FacesieveError, UsageError
-from pipeline.messages import Appearance, DecoderCounts, Ending, Report, Source
+from pipeline.messages import Appearance, DecoderCounts, Ending, Look, Report, Source
 from pipeline.runners.counts import add_decoder_counts
+from pipeline.runners.watchdog import each_watched
 
 # A worker that is killed from outside dies at a different place each time, and a file that
 # crashes it, at the same one. So only tries that got no further than before are counted.
 MAX_FRUITLESS_TRIES = 5
 
 Progress = Callable[[Report], None]
+
+
+class Unreadable(FacesieveError):
+    """A segment that cannot be decoded, however often it is tried."""
 
 
 class SegmentResult(Struct, frozen=True, kw_only=True):
@@ -28,18 +33,28 @@ class SegmentResult(Struct, frozen=True, kw_only=True):
 
 def search_file_segment(source: Source, progress: Progress) -> SegmentResult:
     """Decode and search a segment in this thread."""
-    from pipeline.decoding.files import segment_looks
     from pipeline.detecting import SourceDetector
 
+    reports = map(SourceDetector(source).take, decode_segment(source))
     try:
-        return gather(map(SourceDetector(source).take, segment_looks(source)), progress)
-    except UsageError:
-        raise
-    except FacesieveError as error:
+        return gather(source, each_watched(reports), progress)
+    except Unreadable as error:
         return SegmentResult(source=source, error=str(error))
 
 
-def gather(reports: Iterable[Report], progress: Progress) -> SegmentResult:
+def decode_segment(source: Source) -> Iterator[Look]:
+    from pipeline.decoding.files import segment_looks
+
+    try:
+        yield from segment_looks(source)
+    except UsageError:
+        raise
+    except Exception as error:  # whatever a strange file provokes, the other files go on
+        expected = isinstance(error, FacesieveError)
+        raise Unreadable(str(error) if expected else repr(error)) from error
+
+
+def gather(source: Source, reports: Iterator[Report], progress: Progress) -> SegmentResult:
     """The result that a segment's reports add up to."""
     appearances: list[Appearance] = []
     counts = DecoderCounts()
@@ -50,7 +65,7 @@ def gather(reports: Iterable[Report], progress: Progress) -> SegmentResult:
         if report.ending:
             break
     return SegmentResult(
-        source=report.source, appearances=tuple(appearances), ending=report.ending, counts=counts
+        source=source, appearances=tuple(appearances), ending=report.ending, counts=counts
     )
 
 
@@ -62,9 +77,11 @@ class Task:
     furthest_offset: float = -1.0
     fruitless_tries: int = 0
 
-    def advance(self, offset: float) -> None:
-        if offset > self.furthest_offset:
-            self.furthest_offset, self.fruitless_tries = offset, 0
+    def advance(self, reports: list[Report], progress: Progress) -> None:
+        for report in reports:
+            progress(report)
+            if report.offset > self.furthest_offset:
+                self.furthest_offset, self.fruitless_tries = report.offset, 0
 
     def crashed(self) -> SegmentResult | None:
         """Count a try whose worker was lost. The result, if that was its last."""

@@ -1,0 +1,56 @@
+"""A worker process that decodes and searches several cameras, each in a thread of its own."""
+
+import threading
+
+from pipeline.config import Camera
+from pipeline.decoding.camera import CameraFeed
+from pipeline.detecting import warm_up
+from pipeline.runners.jobs import CAMERA_STUCK_S, keep_watching, start_thread
+from pipeline.runners.notes import Played, Reported, Role, Watch
+from pipeline.runners.processes.parent import Parent
+from pipeline.runners.searching import TurnTakingDetector
+from pipeline.runners.watchdog import each_watched
+
+
+def work(role: Role, parent: Parent) -> None:
+    for settings in role.warm_up:
+        warm_up(settings)
+    parent.ask_for_grace()
+    running: list[CameraThread] = []
+    for order in iter(parent.orders.get, None):
+        if isinstance(order, Watch):
+            _stop([thread for thread in running if thread.camera not in order.cameras])
+            running = [thread for thread in running if thread.camera in order.cameras]
+            kept = [thread.camera for thread in running]
+            running += [CameraThread(new, parent) for new in order.cameras if new not in kept]
+    _stop(running)
+
+
+class CameraThread:
+    def __init__(self, camera: Camera, parent: Parent) -> None:
+        self.camera, self._parent = camera, parent
+        self.stop = threading.Event()
+        self.thread = start_thread(
+            camera.name, lambda: keep_watching(camera.name, self._watch, self.stop, parent)
+        )
+
+    def _watch(self) -> None:
+        feed, detector = CameraFeed(self.camera), TurnTakingDetector(self.camera.source)
+        # No look ever waits for the detector here, so the feed alone judges whether it is behind.
+        looks = feed.looks(self.stop, busy=lambda: False)
+        try:
+            for look in each_watched(looks, CAMERA_STUCK_S):
+                self._parent.tell(Reported([detector.take(look)]))
+                if detector.needs_whole:
+                    feed.request_whole()
+        finally:
+            self._parent.tell(Reported([detector.close()]))
+        if not self.stop.is_set():
+            self._parent.tell(Played(self.camera.name))
+
+
+def _stop(threads: list[CameraThread]) -> None:
+    for each in threads:
+        each.stop.set()
+    for each in threads:
+        each.thread.join()
