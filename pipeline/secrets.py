@@ -32,13 +32,16 @@ class Url:
     def address(self) -> str:
         return self.host if self.port is None else f"{self.host}:{self.port}"
 
+    @property
+    def login(self) -> str:
+        return ":".join(quote(part, safe="!$&*,;=") for part in (self.username, self.password))
+
     def __str__(self) -> str:
         return f"{self.scheme}://{self.address}"
 
     def reveal(self) -> str:
         """The whole URL, escaped so that every library reads it the same way."""
-        login = ":".join(quote(part, safe="!$&*,;=") for part in (self.username, self.password))
-        login = "" if login == ":" else f"{login}@"
+        login = f"{self.login}@" if self.username or self.password else ""
         rest = re.sub(r'[^!-~]|["#<>]', lambda odd: quote(odd[0]), self.rest)
         return f"{self.scheme}://{login}{self.address}{rest}"
 

@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct, inspect
 
 from detector.errors import UsageError
+from pipeline.config.schema import FileTable
 from pipeline.secrets import redact
 
 Key = tuple[str, ...]
@@ -33,6 +34,7 @@ def _spell(name: str) -> str:
 
 
 def check(kind: type[Table], table: dict[str, Any], key: Key = ()) -> Table:
+    """`table` as a `kind`. Any key K can be given as K_env, the name of a variable that holds it."""
     fields = {field.name: field for field in msgspec.structs.fields(kind)}
     values = {}
     for typed, value in table.items():
@@ -65,6 +67,8 @@ def _from_environment(variable: object, key: Key) -> str:
 def _suggest(typed: str, known: list[str]) -> str:
     typed = typed[:100].lower().replace("-", "_")
     stem = typed.removesuffix("_env")
+    if stem not in known and stem in FileTable.__struct_fields__:
+        return "move it to the top of the file, above the first [heading]"
     close = [name for name in known if name.startswith(stem)] or get_close_matches(stem, known)
     if close:
         return f"did you mean {close[0]}{typed.removeprefix(stem)}?"

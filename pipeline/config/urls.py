@@ -11,6 +11,7 @@ from pipeline.config.checking import BadKey
 from pipeline.secrets import split_url
 
 CAMERA_SCHEMES = ("rtsp", "rtsps", "http", "https")
+MAX_RTSP_LOGIN = 127  # FFmpeg cuts off the rest, and the camera would then refuse it
 
 
 def local_path(text: str, folder: Path) -> Path:
@@ -29,6 +30,10 @@ def camera_url(text: str, username: str | None, password: str | None, folder: Pa
     url = replace(url, username=username or url.username, password=password or url.password)
     if password and not url.username:
         raise UsageError("a password needs a username beside it")
+    if url.scheme.startswith("rtsp") and len(url.login) > MAX_RTSP_LOGIN:
+        raise UsageError(
+            f"a username and password may take at most {MAX_RTSP_LOGIN} characters once escaped"
+        )
     return url.reveal()
 
 

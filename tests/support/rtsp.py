@@ -29,9 +29,8 @@ class RtspServer(Server):
             "paths": {"all_others": {}},
         }
         if udp:
-            rtp_port = free_port() & ~1  # RTP needs an even port, and RTCP the next
-            settings["rtpAddress"] = f"127.0.0.1:{rtp_port}"
-            settings["rtcpAddress"] = f"127.0.0.1:{rtp_port + 1}"
+            settings["rtpAddress"], settings["rtcpAddress"] = _udp_pair()
+            settings["srtpAddress"], settings["srtcpAddress"] = _udp_pair()
         if tls:
             self.tls_port = free_port()
             self.certificate, key = make_certificate(folder)
@@ -48,6 +47,11 @@ class RtspServer(Server):
     def publish(self, clip, path, **options):
         """A `Publisher` of a video file at `self.url(path)`, to use in a `with` block."""
         return Publisher(clip, self.url(path), **options)
+
+
+def _udp_pair():
+    port = free_port() & ~1  # RTP needs an even port, and RTCP the next
+    return f"127.0.0.1:{port}", f"127.0.0.1:{port + 1}"
 
 
 def _users(logins):
