@@ -42,6 +42,7 @@ class Area(NamedTuple):
     tiles: Mask
     tile_px: int
     spots: Windows = NO_WINDOWS
+    accepted: Windows = NO_WINDOWS  # faces known from earlier frames, whose places are left out
 
     @classmethod
     def whole(cls, picture: Picture) -> "Area":
@@ -56,7 +57,12 @@ def lattice(picture: Picture, walk: Walk, scale: float, area: Area, accepted: Wi
     side, step, origin = walk.window_px / scale, walk.step_px / scale, -walk.overhang_px / scale
     narrowest = walk.face_px / scale
     widths = narrowest / SPOT_SIZES, narrowest * walk.scale_step * SPOT_SIZES
-    return _lattice(rows, columns, origin, step, side, scale, widths, *area, accepted)
+    spots = area.spots
+    if not area.tiles.size and not any(widths[0] <= w <= widths[1] for w in spots[:, W].tolist()):
+        return NO_WINDOWS
+    accepted = np.concatenate([area.accepted, accepted]) if len(accepted) else area.accepted
+    grid = rows, columns, origin, step, side, scale
+    return _lattice(*grid, widths, area.tiles, area.tile_px, spots, accepted)
 
 
 @kernel

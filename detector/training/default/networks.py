@@ -1,0 +1,65 @@
+"""The networks' shapes, their optimiser, and their export to ONNX."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import nn
+
+Layer = tuple[int, int, int, int]  # channels, kernel, stride, padding
+ANSWER_SIZE = 5
+
+
+def convolutional(channels: int, layers: Iterable[Layer]) -> Any:
+    """Convolutions with batch normalisation and ReLU, and then one that gives the answers."""
+    modules = []
+    for out, kernel, stride, padding in layers:
+        convolution = nn.Conv2d(channels, out, kernel, stride, padding, bias=False)
+        modules += [convolution, nn.BatchNorm2d(out), nn.ReLU(inplace=True)]
+        channels = out
+    network = nn.Sequential(*modules, nn.Conv2d(channels, ANSWER_SIZE, 1))
+    return network.to(memory_format=torch.channels_last)
+
+
+def orthogonalised(gradient: Any) -> Any:
+    """Muon's update (Jordan et al. 2024): a Newton-Schulz iteration evens the singular values."""
+    matrix = gradient.reshape(len(gradient), -1)
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (-4.775 * gram + 2.0315 * gram @ gram) @ matrix
+    return matrix.view(gradient.shape)
+
+
+def export(network: Any, dense_from: int | None = None) -> bytes:
+    """An ONNX graph from "pixels" to "answer", with each normalisation folded into its weights.
+
+    Layers from `dense_from` on see their whole input at once, and run faster as matrix products.
+    """
+    *hidden, last = network.eval()
+    pairs = zip(hidden[::3], hidden[1::3], strict=True)
+    layers = [*(nn.utils.fuse_conv_bn_eval(*pair) for pair in pairs), last]
+    nodes, weights, flow = [], [], "pixels"
+
+    def add(operator: str, *inputs: str, **attributes: Any) -> str:
+        nodes.append(helper.make_node(operator, inputs, [f"n{len(nodes)}"], **attributes))
+        return f"n{len(nodes) - 1}"
+
+    for number, layer in enumerate(layers):
+        weight, names = layer.weight.detach().contiguous().numpy(), (f"w{number}", f"b{number}")
+        if dense_from is None or number < dense_from:
+            flow = add("Conv", flow, *names, strides=layer.stride, pads=layer.padding * 2)
+        else:
+            weight = weight.reshape(len(weight), -1)
+            flow = add("Gemm", add("Flatten", flow), *names, transB=1)
+        weights += map(numpy_helper.from_array, (weight, layer.bias.detach().numpy()), names)
+        flow = flow if layer is last else add("Relu", flow)
+    nodes[-1].output[0] = "answer"
+    shape = ["batch", layers[0].in_channels, "height", "width"]
+    given = helper.make_tensor_value_info("pixels", onnx.TensorProto.FLOAT, shape)
+    answer = helper.make_tensor_value_info("answer", onnx.TensorProto.FLOAT, None)
+    graph = helper.make_graph(nodes, "stage", [given], [answer], weights)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    return bytes(model.SerializeToString())
