@@ -14,6 +14,7 @@ import uvicorn
 from prometheus_client import CollectorRegistry
 
 from detector.errors import UsageError
+from pipeline.sink.live import Live
 from pipeline.web.app import build_app
 from pipeline.web.guard import Guard
 
@@ -25,28 +26,19 @@ def serving(
     listen: str,
     token: str | None,
     out: Path,
-    live: Any = None,
+    live: Live | None = None,
     registry: CollectorRegistry | None = None,
 ) -> Iterator[str]:
     """Serve the results under `out` at `listen` (HOST:PORT), and yield the page's URL."""
     family, address = _resolve(listen)
     loopback = ip_address(address[0]).is_loopback
-    if not loopback and not token:
+    if not loopback and not (token or "").strip():
         raise UsageError(
             f"other machines can reach {listen}, so the page needs a token: "
             "set FACESIEVE_TOKEN to a long random text, or listen on 127.0.0.1"
         )
-    config = uvicorn.Config(
-        Guard(build_app(out, live, registry), loopback=loopback, token=token),
-        log_config=None,
-        log_level=logging.ERROR,  # a stranger's bad request is not worth a line
-        access_log=False,
-        lifespan="off",
-        ws="none",
-        server_header=False,
-        timeout_graceful_shutdown=1,
-    )
-    server = uvicorn.Server(config)
+    app = build_app(out, live or Live(), registry or CollectorRegistry())
+    server = _server(Guard(app, loopback=loopback, token=token))
     with _bind(listen, family, address) as listener:
         url = f"http://{listen.rpartition(':')[0]}:{listener.getsockname()[1]}/"
         thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
@@ -57,6 +49,20 @@ def serving(
         finally:
             server.should_exit = True
             thread.join(timeout=2)
+
+
+def _server(app: Guard) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level=logging.ERROR,  # a stranger's bad request is not worth a line
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=1,
+    )
+    return uvicorn.Server(config)
 
 
 def _resolve(listen: str) -> tuple[socket.AddressFamily, tuple[Any, ...]]:
