@@ -23,7 +23,7 @@ def worker(
     from pipeline.runners.cluster.host import run_role
 
     options = dict(redis=redis, cluster=cluster, workers=workers, out=out, listen=listen)  # noqa: C408
-    read = partial(load, config, camera_urls=role == "decoder", **options)
+    read = partial(load, config, camera_urls=role == "decoder", outputs=role == "sink", **options)
     if not (loaded := read()).redis:
         raise UsageError("a worker needs --redis URL, or FACESIEVE_REDIS in its environment")
     run_role(role, loaded, read)

@@ -21,7 +21,7 @@ def watch(config: "Config", reload: "Callable[[], Config] | None" = None) -> Non
     SIGHUP takes the cameras anew from `reload`. Call it from the main thread.
     """
     if config.redis:
-        from pipeline.runners.cluster.watch import watch_cameras
+        from pipeline.runners.cluster.host import watch_cameras
     else:
         from pipeline.runners.embedded.watch import watch_cameras
     watch_cameras(config, reload)

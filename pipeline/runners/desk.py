@@ -32,8 +32,8 @@ class Desk:
 
     def tick(self, health: Callable[[], Health]) -> None:
         if time.monotonic() - self._ticked >= 1:
-            self._ticked = time.monotonic()
             self.sink.tick(health())
+            self._ticked = time.monotonic()
 
 
 @contextmanager

@@ -2,15 +2,16 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from detector.errors import FacesieveError, UsageError
+from pipeline.config import Camera
 from pipeline.runners.notes import Played, Refused
 from pipeline.runners.processes.parent import Parent
 
 CAMERA_STUCK_S = 30  # a feed gives a look every second, whatever its camera does
 RETRY_CRASHED_S = 2
-RETRY_REFUSED_S = 60
 
 log = logging.getLogger(__name__)
 
@@ -21,21 +22,28 @@ def start_thread(name: str, work: Callable[[], None]) -> threading.Thread:
     return thread
 
 
-def keep_watching(
-    camera: str, watch: Callable[[], None], stop: threading.Event, parent: Parent
-) -> None:
+def keep_trying(camera: str, watch: Callable[[], None], stop: threading.Event) -> None:
     """Call `watch` until it returns or `stop` is set. No camera's failure reaches another."""
     while not stop.is_set():
         try:
-            watch()
-        except UsageError as error:
-            parent.tell(Refused(f"{camera}: {error}"))
-            stop.wait(RETRY_REFUSED_S)
-        except FacesieveError as error:  # only a file fails for good
-            parent.tell(Played(camera, str(error)))
-            return
+            return watch()
         except Exception:
             log.exception("%s failed, and starts again", camera)
             stop.wait(RETRY_CRASHED_S)
-        else:
-            return
+    return None
+
+
+@contextmanager
+def telling_the_outcome(camera: Camera, stop: threading.Event, parent: Parent) -> Iterator[None]:
+    """Tells the parent of a camera that cannot work, and of a file that has ended."""
+    try:
+        yield
+    except UsageError as error:
+        parent.tell(Refused(f"{camera.name}: {error}"))
+    except FacesieveError as error:
+        if not camera.is_file:
+            raise
+        parent.tell(Played(camera.name, str(error)))
+    else:
+        if not stop.is_set():
+            parent.tell(Played(camera.name))

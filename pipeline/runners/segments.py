@@ -1,12 +1,13 @@
 """Searching one segment of a file, and deciding when to give it up. Both runners do it so."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from msgspec import Struct, field
 
 from detector.errors import FacesieveError, UsageError
-from pipeline.messages import Appearance, DecoderCounts, Ending, Look, Report, Source
+from pipeline.messages import Appearance, DecoderCounts, Ending, Report, Source
 from pipeline.runners.counts import add_decoder_counts
 from pipeline.runners.watchdog import each_watched
 
@@ -18,7 +19,7 @@ Progress = Callable[[Report], None]
 
 
 class Unreadable(FacesieveError):
-    """A segment that cannot be decoded, however often it is tried."""
+    """A segment that cannot be searched, however often it is tried."""
 
 
 class SegmentResult(Struct, frozen=True, kw_only=True):
@@ -31,27 +32,32 @@ class SegmentResult(Struct, frozen=True, kw_only=True):
     counts: DecoderCounts = field(default_factory=DecoderCounts)
 
 
-def search_file_segment(source: Source, progress: Progress) -> SegmentResult:
-    """Decode and search a segment in this thread."""
-    from pipeline.detecting import SourceDetector
-
-    reports = map(SourceDetector(source).take, decode_segment(source))
+@contextmanager
+def blaming_the_file() -> Iterator[None]:
+    """Whatever a strange file provokes in a stage, the other files go on."""
     try:
-        return gather(source, each_watched(reports), progress)
-    except Unreadable as error:
-        return SegmentResult(source=source, error=str(error))
-
-
-def decode_segment(source: Source) -> Iterator[Look]:
-    from pipeline.decoding.files import segment_looks
-
-    try:
-        yield from segment_looks(source)
+        yield
     except UsageError:
         raise
-    except Exception as error:  # whatever a strange file provokes, the other files go on
-        expected = isinstance(error, FacesieveError)
-        raise Unreadable(str(error) if expected else repr(error)) from error
+    except Exception as error:
+        raise Unreadable(
+            str(error) if isinstance(error, FacesieveError) else repr(error)
+        ) from error
+
+
+def search_file_segment(source: Source, progress: Progress) -> SegmentResult:
+    """Decode and search a segment in this thread."""
+    from pipeline.decoding.files import segment_looks
+    from pipeline.detecting import SourceDetector
+
+    def reports() -> Iterator[Report]:
+        with blaming_the_file():
+            yield from each_watched(map(SourceDetector(source).take, segment_looks(source)))
+
+    try:
+        return gather(source, reports(), progress)
+    except Unreadable as error:
+        return SegmentResult(source=source, error=str(error))
 
 
 def gather(source: Source, reports: Iterator[Report], progress: Progress) -> SegmentResult:

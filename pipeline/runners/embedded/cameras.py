@@ -5,8 +5,8 @@ import threading
 from pipeline.config import Camera
 from pipeline.decoding.camera import CameraFeed
 from pipeline.detecting import warm_up
-from pipeline.runners.jobs import CAMERA_STUCK_S, keep_watching, start_thread
-from pipeline.runners.notes import Played, Reported, Role, Watch
+from pipeline.runners.jobs import CAMERA_STUCK_S, keep_trying, start_thread, telling_the_outcome
+from pipeline.runners.notes import Reported, Role, Watch
 from pipeline.runners.processes.parent import Parent
 from pipeline.runners.searching import TurnTakingDetector
 from pipeline.runners.watchdog import each_watched
@@ -31,10 +31,14 @@ class CameraThread:
         self.camera, self._parent = camera, parent
         self.stop = threading.Event()
         self.thread = start_thread(
-            camera.name, lambda: keep_watching(camera.name, self._watch, self.stop, parent)
+            camera.name, lambda: keep_trying(camera.name, self._watch, self.stop)
         )
 
     def _watch(self) -> None:
+        with telling_the_outcome(self.camera, self.stop, self._parent):
+            self._search()
+
+    def _search(self) -> None:
         feed, detector = CameraFeed(self.camera), TurnTakingDetector(self.camera.source)
         # No look ever waits for the detector here, so the feed alone judges whether it is behind.
         looks = feed.looks(self.stop, busy=lambda: False)
@@ -45,8 +49,6 @@ class CameraThread:
                     feed.request_whole()
         finally:
             self._parent.tell(Reported([detector.close()]))
-        if not self.stop.is_set():
-            self._parent.tell(Played(self.camera.name))
 
 
 def _stop(threads: list[CameraThread]) -> None:

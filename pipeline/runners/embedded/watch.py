@@ -40,7 +40,7 @@ def watch_cameras(config: Config, reload: Reload) -> None:
             inbox.store()
             desk.tick(lambda: inbox.health(len(crew.alive)))
             controls.reload_if_asked(reconfigure)
-        for note in crew.dismiss():
+        for note in crew.stop():
             inbox.add(note.reports if isinstance(note, Reported) else [])
         inbox.store_the_last()
     controls.raise_if_a_file_failed()

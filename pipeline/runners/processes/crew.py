@@ -18,7 +18,7 @@ from pipeline.runners.processes.channel import Channel
 
 HUNG_AFTER_S = 15.0  # without a pulse
 RESTART_EVERY_S = 1.0  # at most, so that a worker that cannot start does not spin
-GOODBYE_S = 3.0  # of the 5 s that stopping may take; the rest is the sink's
+GOODBYE_S = 2.5  # of the 5 s that stopping may take; the rest is the sink's
 MAX_FALSE_STARTS = 5
 FALSE_START_S = 10.0
 
@@ -83,8 +83,7 @@ class Crew:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for _note in self.dismiss():
-            pass
+        self.stop()
         self._selector.close()
 
     @property
@@ -108,8 +107,9 @@ class Crew:
         self._kill_silent()
         return heard
 
-    def dismiss(self) -> Iterator[Note]:
-        """Stop every worker, and yield their last words."""
+    def stop(self) -> list[Note]:
+        """Stop every worker, and return their last words."""
+        heard: list[Note] = []
         deadline = time.monotonic() + GOODBYE_S
         try:
             for worker in self.alive:
@@ -119,10 +119,11 @@ class Crew:
                 for worker, notes in self._read(left_s):
                     if notes is None:
                         self._end(worker)
-                    yield from notes or ()
+                    heard += notes or ()
         finally:
             for worker in self.alive:
                 self._end(worker)
+        return heard
 
     def _listen_to(self, worker: Worker) -> None:
         self._selector.register(worker.channel.socket, selectors.EVENT_READ, worker)

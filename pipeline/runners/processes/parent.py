@@ -13,7 +13,7 @@ from pipeline.runners import watchdog
 from pipeline.runners.notes import Note, Pulse
 from pipeline.runners.processes.channel import Channel
 
-GRACE_S = 2.5  # a little less than the parent waits
+GRACE_S = 2.0  # a little less than the parent waits
 
 log = logging.getLogger(__name__)
 
