@@ -1,0 +1,1 @@
+"""Recorded footage and pictures in bulk: finding, resuming, joining, and the exports."""
