@@ -4,11 +4,13 @@ import logging
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from detector.errors import UsageError
 from pipeline.outputs.settings import Output
-from pipeline.sink.events import Logged
+from pipeline.sink.events import Event, Logged
 from pipeline.sink.store import Store, StoreUnavailable
 
 log = logging.getLogger(__name__)
@@ -43,6 +45,18 @@ class Channel(ABC):
 
     def tend(self) -> None:  # noqa: B027 - most channels have nothing to do between events
         """Called before each event, and at least once a second while there is none."""
+
+
+def refused_by(name: str, store: Store) -> Iterator[Event]:
+    """The events that an output has set aside."""
+    known = [output for (output,) in store.read("SELECT output FROM cursors")]
+    if name not in known:
+        raise UsageError(f"no such output has run here; there are: {', '.join(known) or 'none'}")
+    refused = "sequence IN (SELECT sequence FROM refusals WHERE output = ? AND sequence > ?)"
+    after = 0
+    while batch := store.logged(refused, (name, after), limit=1000):
+        yield from (logged.as_of_now() for logged in batch)
+        after = batch[-1].sequence
 
 
 class Delivery:

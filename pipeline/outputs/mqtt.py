@@ -140,3 +140,4 @@ class _Session:
     def close(self) -> None:
         self.client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
         self.client.loop_stop()
+        self.client.on_publish = self.client.on_message = None  # or its sockets await the collector

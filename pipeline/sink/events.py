@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, structs
 
+from pipeline.messages import Box, Sighting
 from pipeline.outputs.settings import EventType
 from pipeline.sink.records import Record
 from pipeline.sink.times import iso_time
@@ -30,7 +31,7 @@ class Event(Struct, frozen=True, kw_only=True):
     ]
     offset: Annotated[float, Meta(description="Seconds into the file or the camera's run.")]
     box: Annotated[
-        tuple[float, float, float, float],
+        Box,
         Meta(description="x, y, width and height at that moment, in pixels as displayed."),
     ]
     score: Annotated[float, Meta(ge=0, le=1, description="The best score so far.")]
@@ -40,17 +41,25 @@ class Event(Struct, frozen=True, kw_only=True):
     snapshot: Annotated[str | None, Meta(description="The best picture's path under --out.")]
 
 
+def shown_time(sighting: Sighting) -> str | None:
+    return None if sighting.time is None else iso_time(sighting.time)
+
+
+def shown_box(sighting: Sighting) -> Box:
+    x, y, width, height = sighting.box
+    return round(x, 1), round(y, 1), round(width, 1), round(height, 1)
+
+
 def event_of(record: Record, type: EventType) -> Event:
     sighting = record.first if type == "start" else record.last
-    x, y, width, height = (round(side, 1) for side in sighting.box)
     return Event(
         schema=1,
         type=type,
         id=record.id,
         source=record.source,
-        time=None if sighting.time is None else iso_time(sighting.time),
+        time=shown_time(sighting),
         offset=round(sighting.offset, 3),
-        box=(x, y, width, height),
+        box=shown_box(sighting),
         score=round(record.best.score, 4),
         zones=record.zones,
         moved=record.moved,

@@ -24,6 +24,7 @@ class CameraView(Struct, frozen=True, kw_only=True):
     display_size: tuple[int, int] | None = None
     preview: bytes | None = None
     preview_number: int = 0  # changes with the preview
+    pictured: dict[str, Sighting] = {}  # what was present in the preview
     present: dict[str, Sighting] = {}
     moved: frozenset[str] = frozenset()  # those of `present` that are no posters
 
@@ -77,6 +78,7 @@ class Live:
             display_size=report.display_size or old.display_size,
             preview=report.preview or old.preview,
             preview_number=old.preview_number + bool(report.preview),
+            pictured=report.present if report.preview else old.pictured,
             present=report.present,
             moved=frozenset(id for id in report.present if id in moved or id in self.moved_earlier),
         )

@@ -61,7 +61,7 @@ def from_row(row: Sequence[Any]) -> Record:
 
 
 def to_row(record: Record) -> dict[str, Any]:
-    """Columns that filters read are rounded as they are shown, so what is shown can be asked for."""
+    """Columns that filters read are rounded as when shown, so what is shown can be asked for."""
     first, last = record.first, record.last
     return msgspec.structs.asdict(record) | {
         "first": to_json(first),

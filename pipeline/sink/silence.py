@@ -27,7 +27,6 @@ class Silence:
         """Rounds are counted, not timed: while the sink itself was frozen, it could not hear."""
         if time.monotonic() - self._round_began < ROUND_S:
             return []
-        self._round_began = time.monotonic()
         self._rounds = Counter(
             {
                 (id, written): self._rounds[id, written] + 1
@@ -35,7 +34,9 @@ class Silence:
             }
         )
         silent = [id for (id, _), rounds in self._rounds.items() if rounds > SILENT_ROUNDS]
-        return self._write([id for id in silent if id not in self.heard])
+        events = self._write([id for id in silent if id not in self.heard])
+        self._round_began = time.monotonic()
+        return events
 
     def end_all(self, sources: set[str]) -> list[Event]:
         still_open = self._store.open_appearances().items()

@@ -42,6 +42,7 @@ class Sink:
         self._config, self._watching = config, watching
         self._tally = Tally()
         self._expired = 0
+        self._stuck: set[str] = set()  # the work that the store last failed at
         self._printer: Printer | None = None
 
     def __enter__(self) -> Self:
@@ -116,7 +117,7 @@ class Sink:
         self._tally.durations["sink"].observe(time.perf_counter() - began)
 
     def _store(self, reports: Sequence[Report]) -> None:
-        with self._writing(), self.store.transaction():
+        with self._writing("reports"), self.store.transaction():
             caused = [self.store.add(r.source.name, r.appearances, file=False) for r in reports]
         for report, events in zip(reports, caused, strict=True):
             if events and report.time is not None:
@@ -125,7 +126,7 @@ class Sink:
 
     def end_open(self) -> None:
         """End every open appearance of this sink's cameras, at its last sighting."""
-        with self._writing():
+        with self._writing("housekeeping"):
             self._publish(self._silence.end_all(self.live.names()))
 
     def tick(self, health: Health) -> None:
@@ -133,12 +134,13 @@ class Sink:
         self.live.health = health
         self.live.drop_the_gone()
         self._tally.keep_to(self.live.names())
-        with suppress(StoreUnavailable), self._writing():
+        with suppress(StoreUnavailable), self._writing("housekeeping"):
             self._watch_the_disk()
             self._dispatch.note_latest()
             self._expired += expire(self.store, self._keep)
             if self._printer:
                 self._printer.follow(self.live.names())
+            if self._printer and "reports" not in self._stuck:  # or it is we who are not listening
                 self._publish(self._silence.tick())
 
     def notice(self, events: Sequence[Event]) -> None:
@@ -165,20 +167,22 @@ class Sink:
             self._dispatch.wake()
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
-        """Say once that the store has failed, and once that it has been written again."""
-        changes, skipped = self.store.db.total_changes, self.store.snapshots.skipped
+    def _writing(self, work: str) -> Iterator[None]:
+        """Say once that the store has failed, and once that it works again."""
+        skipped = self.store.snapshots.skipped
         try:
             yield
         except StoreUnavailable as error:
             self.store.snapshots.skipped = skipped
-            if self.live.store_up:
+            if not self._stuck:
                 log.error("%s; events wait until it can be written", error)
+            self._stuck.add(work)
             self.live.store_up = False
             raise
-        if not self.live.store_up and self.store.db.total_changes > changes:
+        if self._stuck == {work}:
             log.warning("the store can be written again")
-            self.live.store_up = True
+        self._stuck.discard(work)
+        self.live.store_up = not self._stuck
 
     def _watch_the_disk(self) -> None:
         with explaining_files(self.store.out):
