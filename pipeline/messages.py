@@ -117,6 +117,7 @@ class Appearance(Struct, frozen=True, kw_only=True):
     best: Sighting
     zones: tuple[str, ...]  # every zone that it has been in
     moved: bool  # False for a poster
+    worth: float = 0.0  # how good a picture `best` makes, for choosing between two
     snapshot: bytes | None = None  # JPEG of `best`; None where an earlier revision had it
     path: tuple[Sighting, ...] = ()  # every sighting; files only
 

@@ -48,6 +48,7 @@ class Story:
             best=self.best,
             zones=tuple(self.zones),
             moved=self.moved,
+            worth=self._worth,
             snapshot=encode_snapshot(planes) if planes else None,
             path=tuple(self._path),
         )

@@ -11,7 +11,7 @@ HOLD_OUT_ONE_IN = 8
 
 
 def held_out(picture: LabelledPicture) -> bool:
-    """Some face-free pictures are never trained on, so that false alarms can be measured on them."""
+    """Some face-free pictures are never trained on: false alarms are measured on them."""
     return not len(picture.boxes) and zlib.crc32(picture.path.name.encode()) % HOLD_OUT_ONE_IN == 0
 
 
