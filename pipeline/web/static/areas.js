@@ -30,11 +30,13 @@ function label({ kind, name, corners }) {
 // Keys and no table: the user's file has the camera's table already, and TOML allows it only once.
 export function toToml(camera, areas) {
   const ofKind = (kind) => areas.filter((area) => area.kind === kind);
+  const zones = ofKind("zone").map((area) => `zones.${key(area.name)} = ${polygon(area)}`);
   const ignored = ofKind("ignored").map((area) => `  ${polygon(area)},`);
   return [
-    `# Put these under [cameras.${key(camera)}]`,
-    ...ofKind("zone").map((area) => `zones.${key(area.name)} = ${polygon(area)}`),
-    ...(ignored.length ? ["ignore = [", ...ignored, "]"] : []),
+    `# Put these under [cameras.${key(camera)}],`,
+    "# in place of its zones and ignore.",
+    ...(zones.length ? zones : ["zones = {}"]), // or those at the top of the file would apply
+    ...(ignored.length ? ["ignore = [", ...ignored, "]"] : ["ignore = []"]),
     "",
   ].join("\n");
 }

@@ -3,7 +3,7 @@
 import { areasOf, drawAreas, toToml } from "./areas.js";
 import { $, element, place } from "./dom.js";
 
-const MAX_CORNERS = 200; // what the config file takes
+const [MAX_CORNERS, MAX_IGNORED, MAX_NAME] = [200, 100, 100]; // what the config file takes
 const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const NUDGE = 0.005;
 
@@ -73,6 +73,7 @@ const inPicture = (fraction) => Math.round(Math.min(Math.max(fraction, 0), 1) * 
 function showAll() {
   dialog.classList.toggle("drawing", Boolean(drawing));
   $("#add-zone").hidden = $("#add-ignored").hidden = Boolean(drawing);
+  $("#add-ignored").disabled = areas.filter((area) => area.kind === "ignored").length >= MAX_IGNORED;
   $("#finish").hidden = $("#undo").hidden = !drawing;
   $("#finish").disabled = drawing?.corners.length < 3;
   $("#area-list").replaceChildren(...areas.map(row));
@@ -98,7 +99,7 @@ function namingProblem() {
 function hint() {
   if (drawing) return "Click each corner in turn, and then the first one again.";
   if (!areas.length) return "Events name the zones that a face was in. An ignored area is never searched.";
-  return "Drag a corner to move it. Nothing changes until these lines replace the camera's zones and ignore in the config file.";
+  return "Drag a corner to move it. Nothing changes until you paste these lines into the config file.";
 }
 
 function row(area) {
@@ -109,9 +110,9 @@ function row(area) {
 }
 
 function nameField(area) {
-  const field = element("input", { value: area.name, required: true, maxLength: 64, ariaLabel: "The zone's name" });
+  const field = element("input", { value: area.name, required: true, maxLength: MAX_NAME, ariaLabel: "The zone's name" });
   field.oninput = () => {
-    area.name = field.value.trim();
+    area.name = field.value.replace(/\p{Cc}/gu, " ").trim();
     showResult();
   };
   return field;

@@ -1,6 +1,6 @@
 // Keeps the list and the timeline in step with the filters and the store.
 
-import { get } from "./api.js";
+import { Refusal, get } from "./api.js";
 import { showAppearances } from "./appearances.js";
 import { $, setText } from "./dom.js";
 import * as filters from "./filters.js";
@@ -36,8 +36,9 @@ export class History {
     setText($("#empty"), filters.isFiltered() ? "No appearance matches these filters." : "No face has been seen yet.");
   }
 
+  // If the last one shown has been deleted, there is nowhere to go on from but the start.
   extend() {
-    return this.list(this.appearances);
+    return this.list(this.appearances).catch((error) => (error instanceof Refusal ? this.list() : Promise.reject(error)));
   }
 
   async count(cameraNames) {

@@ -16,7 +16,8 @@ export async function loadTimeline(filters, { clock, span }) {
   if (!span) return null;
   const bars = Math.min($("#history").clientWidth / BAR_PX, MAX_BARS);
   const edges = cut(span, bars, clock);
-  const { counts } = await get("timeline", { ...filters, edge: edges });
+  const inSpan = edges.map((edge) => Math.min(Math.max(edge, span[0]), span[1]));
+  const { counts } = await get("timeline", { ...filters, edge: inSpan });
   return { clock, edges, counts };
 }
 

@@ -1,0 +1,38 @@
+"""Fill Numba's cache, so that a new container searches its first frame without compiling."""
+
+import tempfile
+from pathlib import Path
+
+import av
+import numpy as np
+
+from pipeline import scan
+from pipeline.detecting import warm_up
+from pipeline.messages import Settings
+
+MODELS = ("default", "kurylyak", "pakazad")
+
+
+def write_clip(path: Path) -> None:
+    """A second of noise that slides across part of the picture, for the change gate to see."""
+    picture = np.random.default_rng(0).integers(256, size=(128, 160, 3), dtype=np.uint8)
+    with av.open(path, "w") as container:
+        stream = container.add_stream("mpeg4", rate=10)
+        stream.height, stream.width, _ = picture.shape
+        for _ in range(10):
+            picture[:64] = np.roll(picture[:64], 5, axis=1)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+        container.mux(stream.encode())
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        clip = Path(folder, "clip.mp4")
+        write_clip(clip)
+        for model in MODELS:
+            warm_up(Settings(model=model))
+            list(scan(clip, model=model))
+
+
+if __name__ == "__main__":
+    main()
