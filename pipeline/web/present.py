@@ -58,7 +58,10 @@ def _describe(camera: CameraView) -> dict[str, object]:
         "frame_age_s": camera.last_frame and max(0, time.time() - camera.last_frame),
         "size": camera.display_size,
         "preview": camera.preview_number if camera.preview else None,
-        "faces": [{"id": id, "box": seen.box} for id, seen in camera.present.items()],
+        "faces": [  # where they were in the preview, which may be a second old
+            {"id": id, "box": camera.pictured.get(id, seen).box}
+            for id, seen in camera.present.items()
+        ],
         "zones": camera.settings.zones,
         "ignore": camera.settings.ignore,
     }
