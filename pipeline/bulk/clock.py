@@ -14,7 +14,10 @@ EARLIEST = datetime(
 AGREEMENT_S = 60  # a recorder stamps the name and the container a moment apart
 ZONE_STEP_S, MAX_ZONE_S = 15 * 60, 14 * 3600
 
-_DAY = r"(?<![0-9])(?P<year>20[0-9]{2})(?P<dash>[-_.]?)(?P<month>[01][0-9])(?P=dash)(?P<day>[0-3][0-9])"
+_DAY = (
+    r"(?<![0-9])(?P<year>20[0-9]{2})(?P<dash>[-_.]?)"
+    r"(?P<month>[01][0-9])(?P=dash)(?P<day>[0-3][0-9])"
+)
 _TIME = (
     r"(?P<hour>[0-2][0-9])(?P<colon>[-_.:]?)(?P<minute>[0-5][0-9])(?P=colon)(?P<second>[0-5][0-9])"
 )

@@ -13,7 +13,6 @@ from pipeline.bulk.ledger import Entry, Ledger, Searched
 from pipeline.bulk.settings import Fingerprint, differences, id_seed
 from pipeline.bulk.walking import File
 from pipeline.messages import Appearance, Settings, Sighting, Source
-from pipeline.sink import queries
 from pipeline.sink.events import Event
 from pipeline.sink.printing import printable
 from pipeline.sink.records import Record
@@ -120,9 +119,8 @@ class Job:
         store = self._ledger.store
         entry.revision += 1
         with store.transaction():
-            for id in self._ledger.appearance_ids(entry.path):
-                if record := queries.get(store, id):
-                    store.add(entry.source, [_timed(_as_appearance(record), entry)], file=True)
+            stored = map(_as_appearance, self._ledger.records(entry.path))
+            store.add(entry.source, (_timed(one, entry) for one in stored), file=True)
             self._ledger.save(entry)
 
     def park(self, number: int, result: Searched) -> None:

@@ -77,12 +77,13 @@ def _longest_gap_s(*halves: Appearance) -> float:
 
 
 def _merge(earlier: Appearance, later: Appearance) -> Appearance:
-    better = later.best.score > earlier.best.score and later.best.frame >= earlier.first.frame
+    better = later.worth > earlier.worth and later.best.frame >= earlier.first.frame
     pictured = later if better else earlier
     return replace(
         earlier,
         last=later.last,
         best=pictured.best,
+        worth=pictured.worth,
         snapshot=pictured.snapshot,
         zones=tuple(dict.fromkeys(earlier.zones + later.zones)),
         moved=earlier.moved or later.moved,

@@ -3,17 +3,22 @@
 import re
 from pathlib import Path
 
-VIDEO_SUFFIXES = frozenset(
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+VIDEO_SUFFIXES = _words(
     "264 265 3g2 3gp asf av1 avi dav divx dv f4v flv h264 h265 hevc ivf m2t m2ts m2v m4a m4v mjpeg "
-    "mjpg mkv mov mp4 mpeg mpg mts mxf ogv ps rm rmvb ts vob webm wmv".split()
+    "mjpg mkv mov mp4 mpeg mpg mts mxf ogv ps rm rmvb ts vob webm wmv"
 )
-PICTURE_SUFFIXES = frozenset(
-    "avif bmp gif heic heif jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp".split()
+PICTURE_SUFFIXES = _words(
+    "avif bmp gif heic heif jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp"
 )
-SIDE_SUFFIXES = PICTURE_SUFFIXES | frozenset(
+SIDE_SUFFIXES = PICTURE_SUFFIXES | _words(
     "bat cfg concat csv db dll doc docx ds_store exe ffconcat htm html ico idx inf ini json jsonl "
     "lnk lock log m3u m3u8 md md5 mpd nfo pdf pls sdp sha256 smi sqlite sqlite-shm sqlite-wal srt "
-    "sub svg thm toml txt url vtt xls xlsx xml xmp xspf yaml yml zip".split()
+    "sub svg thm toml txt url vtt xls xlsx xml xmp xspf yaml yml zip"
 )
 EXPORT_MARK = ".facesieve."  # in the names of clips and boxed copies, so that none is scanned
 

@@ -10,6 +10,8 @@ from msgspec.msgpack import decode, encode
 from pipeline.bulk.clock import Authority
 from pipeline.bulk.joining import Stretch
 from pipeline.messages import Appearance, Sighting
+from pipeline.sink import queries
+from pipeline.sink.records import Record
 from pipeline.sink.store import Store, StoreError
 
 # Raise it when a table or a struct here changes, or `Appearance` or `Sighting`, which they hold.
@@ -131,3 +133,8 @@ class Ledger:
         """In order of their starts."""
         query = "SELECT appearance FROM scan_stretches WHERE path = ? ORDER BY first_frame, 1"
         return list(dict.fromkeys(id for (id,) in self.store.read(query, (path,))))
+
+    def records(self, path: bytes) -> list[Record]:
+        """A file's stored appearances, in order of their starts."""
+        found = (queries.get(self.store, id) for id in self.appearance_ids(path))
+        return [record for record in found if record]

@@ -82,6 +82,9 @@ class Scan:
                 yield self._commit(result)
         yield self._commit(None)
 
+    def entries(self) -> list[Entry]:
+        return [job.entry for job in self.jobs.values() if job.entry]
+
     def problems(self) -> dict[str, str]:
         """What went wrong, by source: each begins with `failed` or `partial`."""
         unreadable = {source: f"failed: {why}" for source, why in self.found.unreadable.items()}

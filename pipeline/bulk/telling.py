@@ -101,12 +101,12 @@ def _new_bar() -> "Progress":
 def summary(scan: "Scan") -> Iterator[str]:
     """The totals, what the user may want to mend, and last each file that is not clean."""
     jobs = scan.jobs.values()
-    if any(job.entry for job in jobs):
+    if scan.entries():
         yield _totals(scan)
     elif not scan.problems():
         yield "There is no video here."
     if earlier := sum(job.was_finished for job in jobs):
-        yield f"Skipped {count(earlier, 'file')} already scanned; `facesieve events` lists the faces."
+        yield f"Skipped {count(earlier, 'finished file')}; `facesieve events` lists every face."
     if unknown := [job.file.source for job in jobs if job.state == "passed over"]:
         yield f"Passed over {count(len(unknown), 'file')} with no video: {_some(unknown)}"
     for doubt in dict.fromkeys(job.time_doubt for job in jobs if job.time_doubt):
