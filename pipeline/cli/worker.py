@@ -22,8 +22,8 @@ def worker(
     from pipeline.config import load
     from pipeline.runners.cluster.host import run_role
 
-    options = dict(redis=redis, cluster=cluster, workers=workers, out=out, listen=listen)  # noqa: C408
-    read = partial(load, config, camera_urls=role == "decoder", outputs=role == "sink", **options)
+    read = partial(load, config, camera_urls=role == "decoder", outputs=role == "sink")
+    read = partial(read, redis=redis, cluster=cluster, workers=workers, out=out, listen=listen)
     if not (loaded := read()).redis:
         raise UsageError("a worker needs --redis URL, or FACESIEVE_REDIS in its environment")
     run_role(role, loaded, read)

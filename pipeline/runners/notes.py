@@ -3,9 +3,10 @@
 Orders hold passwords, so they go over a private socket and nowhere else.
 """
 
+import secrets
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from pipeline.config import Camera
 from pipeline.messages import Report, Settings, Source
@@ -21,6 +22,8 @@ class Role(Struct, frozen=True, kw_only=True, tag=True):
     warm_up: tuple[Settings, ...] = ()  # to load models for, before it takes any work
     scan: str | None = None  # a scan's own workers serve that scan alone
     takes_segments: bool = True
+    # A replacement has the same, so it can free what its predecessor held without waiting.
+    identity: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
 class Watch(Struct, frozen=True, tag=True):

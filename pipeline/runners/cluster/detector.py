@@ -154,7 +154,7 @@ class ReportSender:
 
     def _is_full(self) -> bool:
         try:
-            self._backlog = self._redis.xlen(self._stream)  # type: ignore[assignment]
+            self._backlog = self._redis.xlen(self._stream)
         except redis.RedisError:
             return True
         return self._backlog >= MAX_BACKLOG

@@ -1,7 +1,5 @@
 """The cluster's workers and queues, for the metrics."""
 
-from typing import Any
-
 from pipeline.messages import Health
 from pipeline.runners.backlog import MAX_BACKLOG
 from pipeline.runners.cluster.leases import Board, Member
@@ -31,7 +29,8 @@ def _measure(member: Member, streams: list[str]) -> tuple[int, int, float]:
     """Entries, bytes, and the age of the oldest entry in the longest of these streams."""
     pipeline = member.redis.pipeline(transaction=False)
     for stream in streams:
-        pipeline.xlen(stream).memory_usage(stream)
+        pipeline.xlen(stream)
+        pipeline.memory_usage(stream)
     replies = pipeline.execute()
     depths, sizes = replies[::2], replies[1::2]
     if not any(depths):
@@ -41,7 +40,11 @@ def _measure(member: Member, streams: list[str]) -> tuple[int, int, float]:
 
 
 def _age_s(member: Member, stream: str) -> float:
-    oldest: Any
-    oldest, (now_s, now_us) = member.redis.pipeline().xrange(stream, count=1).time().execute()
-    added_ms = int(oldest[0][0].partition(b"-")[0]) if oldest else None
-    return max(0.0, now_s + now_us / 1e6 - added_ms / 1e3) if added_ms else 0.0
+    """By Redis's clock, which an entry's id begins with."""
+    pipeline = member.redis.pipeline()
+    pipeline.xrange(stream, count=1)
+    pipeline.time()
+    oldest, (now_s, now_us) = pipeline.execute()
+    if not oldest:
+        return 0.0
+    return max(0.0, float(now_s + now_us / 1e6) - int(oldest[0][0].partition(b"-")[0]) / 1e3)

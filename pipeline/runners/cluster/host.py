@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import redis
@@ -65,18 +66,16 @@ def _staff(crew: Crew, stages: Collection[Stage], config: Config, watching: bool
     """Start the workers that are missing, and give the decoders their cameras."""
     cameras = tuple(config.cameras.values())
     size = min(config.workers, len(cameras)) if watching else config.workers
+    role = partial(
+        Role,
+        redis=config.redis or "",
+        cluster=config.cluster,
+        warm_up=tuple(camera.settings for camera in cameras) or (config.settings,),
+        takes_segments=not watching,  # no file may slow or crash the workers of `watch`
+    )
     for stage in stages:
-        if stage == "sink":
-            continue
-        role = Role(
-            name=stage,
-            redis=config.redis or "",
-            cluster=config.cluster,
-            warm_up=tuple(camera.settings for camera in cameras) or (config.settings,),
-            takes_segments=not watching,  # no file may slow or crash the workers of `watch`
-        )
-        for _ in range(size - sum(worker.role.name == stage for worker in crew.workers)):
-            crew.hire(role)
+        while stage != "sink" and sum(each.role.name == stage for each in crew.workers) < size:
+            crew.hire(role(name=stage))
     for worker in crew.workers:
         if worker.role.name == "decoder":
             worker.tell(Watch(cameras))

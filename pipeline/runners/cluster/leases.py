@@ -88,9 +88,9 @@ class Board:
 
 
 class Member:
-    def __init__(self, client: redis.Redis, cluster: str, role: str) -> None:
+    def __init__(self, client: redis.Redis, cluster: str, role: str, identity: str = "") -> None:
         self.redis, self.keys, self.role = client, Keys(cluster), role
-        self.id = f"{role}:{secrets.token_hex(8)}"
+        self.id = f"{role}:{identity or secrets.token_hex(8)}"
         self.board = Board()
         self.lapses = 0  # how often it has been out of touch
         self._in_touch_since: float | None = None
@@ -129,7 +129,9 @@ class Member:
             )
             if joined and self.is_in_touch:
                 self._lapse()
-            self._in_touch_since = self._in_touch_since or time.monotonic()
+            if self._in_touch_since is None:
+                is_replacement = not joined and not self.lapses  # its share was kept for it
+                self._in_touch_since = time.monotonic() - SETTLE_S * is_replacement
             if rest:
                 members, leases = ([word.decode(errors="replace") for word in w] for w in rest)
                 names = dict(zip(leases[::2], rest[1][1::2], strict=True))
@@ -187,7 +189,7 @@ class Member:
                 del self._held[lease.name]
         mine = f"{self.id} ".encode()
         for name, value in self.board.leases.items():
-            if value.startswith(mine) and name not in self._held:  # a reply or a release got lost
+            if value.startswith(mine) and name not in self._held:  # a predecessor's, or a stray
                 self._call(scripts.RELEASE, name, value)
 
     def _take(self, lease: Lease) -> bool:
@@ -195,4 +197,4 @@ class Member:
 
     def _call(self, script: str, *arguments: Any) -> Any:
         keys = (self.keys.members, self.keys.leases, self.keys.news)
-        return self.redis.eval(script, len(keys), *keys, KEY_LIFE_MS, *arguments)  # type: ignore[arg-type]
+        return self.redis.eval(script, len(keys), *keys, KEY_LIFE_MS, *arguments)

@@ -25,7 +25,7 @@ class LookWriter:
     def holds(self, looks: int) -> bool:
         """Whether this many are waiting. Only this writer adds any, so Redis is seldom asked."""
         if self._depth >= looks:
-            self._depth = self._redis.xlen(self._stream)  # type: ignore[assignment]
+            self._depth = self._redis.xlen(self._stream)
         return self._depth >= looks
 
     def wait_until_under(self, looks: int) -> bool:

@@ -98,12 +98,23 @@ class ClusterSink:
         if not (entries := entries_of(read)):
             return False
         reports = [report for entry in entries if (report := _report_in(entry))]
-        if not desk.store(reports):
+        if not self._store(desk, reports):
             time.sleep(WAIT_S)
             return False
         lease.run(("XDEL", stream, *(entry_id for entry_id, _ in entries)))
         self._malformed += len(entries) - len(reports)
         return True
+
+    def _store(self, desk: Desk, reports: list[Report]) -> bool:
+        """One well-formed report that makes no sense must not block the stream for ever."""
+        try:
+            return desk.store(reports)
+        except (ArithmeticError, LookupError, ValueError, MalformedMessage) as error:
+            if len(reports) > 1:
+                return all(self._store(desk, [report]) for report in reports)
+            log.warning("Skipped a report that cannot be stored: %r", error)
+            self._malformed += 1
+            return True
 
     def _health(self) -> Health:
         skipped: Any = self._member.redis.getdel(self._member.keys.malformed)

@@ -34,7 +34,7 @@ class Worker(ABC):
         self.role, self.parent, self.kind = role, parent, role.name
         # A scan's own workers take no cameras, so they must not count when those are shared out.
         name = f"scan-{role.name}" if role.scan else role.name
-        self.member = Member(connect(role.redis), role.cluster, name)
+        self.member = Member(connect(role.redis), role.cluster, name, role.identity)
         self._running: dict[str, tuple[Lease, threading.Thread]] = {}
         self._next_in_line: dict[str, Lease] = {}
         self._free_since: dict[str, float] = {}

@@ -66,4 +66,4 @@ class Assignments:
         if self._to_retry:
             return self._to_retry.pop()
         source = next(self._sources, None)
-        return source and Task(source)
+        return Task(source) if source else None
