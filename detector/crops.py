@@ -46,7 +46,7 @@ def cut_plane(pixels: Bytes, layout: Integers, channel: int, cut: Cut, out: Floa
             y = min(max(y0 + column * sin, 0.0), height - 1.0)
             # Unsigned indices spare Numba its test for negative ones.
             left, top = np.uint32(x), np.uint32(y)
-            right, bottom = np.uint32(min(x + 1, width - 1.0)), np.uint32(min(y + 1, height - 1.0))
+            right, bottom = np.uint32(min(left + 1, width - 1)), np.uint32(min(top + 1, height - 1))
             across, down = x - left, y - top
             upper = plane[top, left] * (1 - across) + plane[top, right] * across
             lower = plane[bottom, left] * (1 - across) + plane[bottom, right] * across

@@ -11,9 +11,11 @@ from detector.kernels import Bytes
 from detector.model import Model, load_model
 from detector.picture import SMALLEST_FACE_PX, Picture
 from detector.search import search
-from detector.windows import SCORE, Windows
+from detector.stages.skin_table import SkinTable
+from detector.windows import SCORE, W, Windows
 
 LEAST_MIN_FACE_PX = 12
+NARROWEST_PX = 0.75 * SMALLEST_FACE_PX  # a box's width is only so exact
 
 
 class Face(NamedTuple):
@@ -37,12 +39,15 @@ class Detector:
             raise UsageError(f"threshold is {threshold}; it must be from 0 to 1")
         self.model = model if isinstance(model, Model) else load_model(model)
         self.threshold = self.model.threshold if threshold is None else threshold
-        self.scale, self.skin = SMALLEST_FACE_PX / min_face, skin
+        self.scale = SMALLEST_FACE_PX / min_face
+        # Video makes up for the skin table with later searches. A still has none, so goes without.
+        self.skin = skin and not any(isinstance(stage, SkinTable) for stage in self.model.stages)
 
     def detect(self, bgr: Bytes) -> list[Face]:
         """Faces, best first, in an 8-bit picture of shape (height, width, 3)."""
         picture = self.prepare(bgr)
         windows = search(picture, self.model, self.threshold, skin=self.skin)
+        windows = windows[windows[:, W] >= NARROWEST_PX]
         return as_faces(windows, picture, (bgr.shape[1], bgr.shape[0]))
 
     def prepare(self, bgr: Bytes) -> Picture:

@@ -9,11 +9,14 @@ from detector.stages.base import Stage
 from detector.windows import W, Windows, X, Y, octave_of
 
 BINS = 64
-BINS_PER_UNIT = 64  # of chroma over brightness
-TOO_DARK = BLACK + 6  # colour says nothing below this level
-TOO_BRIGHT = 228  # nor above this one
+TOO_DARK, TOO_BRIGHT = BLACK + 4, 230  # colour says nothing outside these levels
 BLOCK_OCTAVES = 2  # colour is looked up on blocks of 4x4 pixels of a level
-CAST_OCTAVE = 4
+FINEST_OCTAVE = 3
+CAST_OCTAVE = 5
+
+# By brightness and chroma: the bin of the one over the other.
+_ratios = (np.arange(256) - NEUTRAL) / (np.maximum(np.arange(256)[:, None] - BLACK, 0) + 4)
+COLOUR_BIN = np.clip(np.rint(BINS * (_ratios + 0.5)), 0, BINS - 1).astype(np.uint8)
 
 
 class SkinTable(Stage, tag="skin_table"):
@@ -25,24 +28,21 @@ class SkinTable(Stage, tag="skin_table"):
     greatest_cast: float  # of its mean colour from grey, in bins; above it the light is coloured
 
     def __call__(self, picture: Picture, windows: Windows) -> Windows:
-        if not picture.derived("colour is telling", lambda: self._can_judge(picture)):
+        blocks = picture.derived("skin blocks", lambda: self._blocks(picture))
+        if blocks is None:
             return windows
-        keep = _on_skin(picture.pixels, picture.layout, windows, self.is_skin, self.least_blocks)
-        return windows[keep]
+        return windows[_on_skin(blocks, picture.layout, windows, self.least_blocks)]
 
-    def _can_judge(self, picture: Picture) -> bool:
-        cast, spread = colour_cast(picture.pixels, picture.layout)
-        return spread >= self.least_spread and cast <= self.greatest_cast
-
-
-@kernel
-def colour_bin(y: int, chroma: int) -> int:
-    ratio = (np.int64(chroma) - NEUTRAL) / (max(np.int64(y) - BLACK, 0) + 4)
-    return int(min(max(ratio * BINS_PER_UNIT + BINS / 2 + 0.5, 0), BINS - 1))
+    def _blocks(self, picture: Picture) -> Bytes | None:
+        """None where the table steps aside."""
+        cast, spread = _colour_cast(picture.pixels, picture.layout, COLOUR_BIN)
+        if spread < self.least_spread or cast > self.greatest_cast:
+            return None
+        return _skin_blocks(picture.pixels, picture.layout, COLOUR_BIN, self.is_skin)
 
 
 @kernel
-def colour_cast(pixels: Bytes, layout: Integers) -> tuple[float, float]:
+def _colour_cast(pixels: Bytes, layout: Integers, bins: Bytes) -> tuple[float, float]:
     """How far a picture's mean colour is from grey, and how far its colours are from that mean."""
     y = plane_at(pixels, layout, 0, CAST_OCTAVE).ravel()
     cast = variance = 0.0
@@ -50,7 +50,7 @@ def colour_cast(pixels: Bytes, layout: Integers) -> tuple[float, float]:
         chroma = plane_at(pixels, layout, channel, CAST_OCTAVE).ravel()
         total = squares = 0.0
         for i in range(len(y)):
-            colour = colour_bin(y[i], chroma[i]) - BINS // 2
+            colour = bins[y[i], chroma[i]] - BINS / 2
             total, squares = total + colour, squares + colour * colour
         cast += (total / len(y)) ** 2
         variance += squares / len(y) - (total / len(y)) ** 2
@@ -58,24 +58,29 @@ def colour_cast(pixels: Bytes, layout: Integers) -> tuple[float, float]:
 
 
 @kernel
-def _on_skin(
-    pixels: Bytes, layout: Integers, windows: Floats, is_skin: Mask, least_blocks: int
-) -> Mask:
+def _skin_blocks(pixels: Bytes, layout: Integers, bins: Bytes, is_skin: Mask) -> Bytes:
+    """1 for each pixel that may be skin, in every octave from the finest, end to end."""
+    y_at, u_at, v_at = layout[:, FINEST_OCTAVE, 0]
+    blocks = np.empty(layout[U, 1, 0] - y_at, np.uint8)
+    y, u, v = pixels[y_at:], pixels[u_at:], pixels[v_at:]
+    for i in range(len(blocks)):
+        unknown = (y[i] < TOO_DARK) | (y[i] > TOO_BRIGHT)
+        blocks[i] = unknown | is_skin[bins[y[i], u[i]], bins[y[i], v[i]]]
+    return blocks
+
+
+@kernel
+def _on_skin(blocks: Bytes, layout: Integers, windows: Floats, least_blocks: int) -> Mask:
     keep = np.empty(len(windows), np.bool_)
-    for i, window in enumerate(windows):
-        octave = min(octave_of(window) + BLOCK_OCTAVES, OCTAVES - 1)
+    for i in range(len(windows)):
+        octave = min(max(octave_of(windows[i]) + BLOCK_OCTAVES, FINEST_OCTAVE), OCTAVES - 1)
+        start = layout[0, octave, 0] - layout[0, FINEST_OCTAVE, 0]
         height, width = layout[0, octave, 1], layout[0, octave, 2]
-        left = int((window[X] + window[W] / 2) / (1 << octave) + 0.5) - 2
-        top = int((window[Y] + window[W] / 2) / (1 << octave) + 0.5) - 2
-        blocks = 0
+        left = int((windows[i, X] + windows[i, W] / 2) / (1 << octave) + 0.5) - 2
+        top = int((windows[i, Y] + windows[i, W] / 2) / (1 << octave) + 0.5) - 2
+        count = 0
         for row in range(max(top, 0), min(top + 4, height)):
-            for at in range(row * width + max(left, 0), row * width + min(left + 4, width)):
-                y = pixels[layout[0, octave, 0] + at]
-                u, v = pixels[layout[U, octave, 0] + at], pixels[layout[V, octave, 0] + at]
-                blocks += (
-                    not TOO_DARK <= y <= TOO_BRIGHT or is_skin[colour_bin(y, u), colour_bin(y, v)]
-                )
-            if blocks >= least_blocks:
-                break
-        keep[i] = blocks >= least_blocks
+            for column in range(max(left, 0), min(left + 4, width)):
+                count += blocks[np.uint64(start + row * width + column)]
+        keep[i] = count >= least_blocks
     return keep

@@ -73,7 +73,7 @@ class Recipe:
         self.album = Album.of(pictures, self._advancer("reading pictures", len(pictures)))
 
     def model(self) -> Model:
-        skin = learn_skin_table(self.album, self._faces(JUDGE)[0])
+        skin = learn_skin_table(self.album, self._faces(JUDGE)[0], self._anywhere)
         proposer = Proposer(
             name="proposer", graph=self._proposer(), floor=PROPOSER_FLOOR, max_iou=0.5
         )
@@ -85,11 +85,10 @@ class Recipe:
 
     def _proposer(self) -> bytes:
         faces, shares = self._faces(PROPOSER)
-        anywhere = random_windows(self.album, 1_000_000, np.random.default_rng(self.seed))
 
         def draw(rng: Generator) -> Batch:
             on_faces = faces[shares.searchsorted(rng.random(PROPOSER.faces))]
-            places = np.concatenate([on_faces, rng.choice(anywhere, PROPOSER.others)])
+            places = np.concatenate([on_faces, rng.choice(self._anywhere, PROPOSER.others)])
             return Batch(*proposer_batch(self.album, places, self._noise, rng))
 
         return export(self._fit(PROPOSER, 1, draw, np.zeros(0, np.float32)))
@@ -152,6 +151,10 @@ class Recipe:
         weights[faces[:, 3] > 0.6 * picture_widths] *= CLOSE_UP_WEIGHT
         totals = weights.cumsum()
         return faces, totals / totals[-1]
+
+    @cached_property
+    def _anywhere(self) -> Floats:
+        return random_windows(self.album, 1_000_000, np.random.default_rng(self.seed))
 
     @cached_property
     def _noise(self) -> Floats:
