@@ -33,6 +33,26 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ignore: tuple[Polygon, ...] = ()
 
 
+class Clock(Struct, frozen=True, array_like=True):
+    """Where a stream's timing stands between two packets."""
+
+    number: int = 0  # of the next frame
+    offset: float = 0.0  # of the last one
+    shift: float = 0.0  # from timestamp to offset
+    stamp: float | None = None  # the last timestamp, in seconds
+    step: float = 0.0  # seconds a frame, lately
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    """A keyframe at which a file can be entered: how to find it, and the timing there."""
+
+    packets_before: int
+    position: int | None  # in bytes
+    pts: int | None
+    size: int
+    clock: Clock
+
+
 class Segment(Struct, frozen=True, kw_only=True):
     """A stretch of a file between keyframes: the unit of work, retry and commit."""
 
@@ -40,6 +60,9 @@ class Segment(Struct, frozen=True, kw_only=True):
     index: int
     first_frame: int  # it answers for frames from here on; the overlap comes before
     end_frame: int | None  # None: to the end of the file
+    start_s: float = 0.0  # the offsets that it answers for
+    end_s: float = 0.0
+    entry: Entry | None = None  # where its overlap starts; None: at the start of the file
 
 
 class Source(Struct, frozen=True, kw_only=True):

@@ -6,28 +6,31 @@ are filled by repeating it.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.kernels import Bytes, Mask, kernel
 from pipeline.messages import TILE_PX, MalformedMessage, Patch
 
-Samples = NDArray[np.uint8]
-TileMask = NDArray[np.bool_]  # tile rows x columns
+TileMask = Mask  # tile rows x columns
+TileNumbers = NDArray[np.uint32]  # counted row by row
+Words = NDArray[np.uint64]  # samples, eight at a time
 
 CHROMA_PX = TILE_PX // 2
 U_AT = TILE_PX**2
 V_AT = U_AT + CHROMA_PX**2
 TILE_BYTES = V_AT + CHROMA_PX**2
+ONE = np.uint64(1)  # a plain 1 would turn an unsigned sum into a signed one
 
 
 class Planes(NamedTuple):
-    """A picture where it lies in memory. Planes are C-contiguous; rows may run on past `size`."""
+    """A picture where it lies in memory. Rows are whole words, and may run on past `size`."""
 
-    y: Samples
-    u: Samples
-    v: Samples
+    y: Bytes
+    u: Bytes
+    v: Bytes
     size: tuple[int, int]
+    full_range: bool = False
 
 
 def grid_shape(size: tuple[int, int]) -> tuple[int, int]:
@@ -35,10 +38,16 @@ def grid_shape(size: tuple[int, int]) -> tuple[int, int]:
     return -(-size[1] // TILE_PX), -(-size[0] // TILE_PX)
 
 
-def pack(planes: Planes, tiles: NDArray[np.uint32]) -> Samples:
+def pack(planes: Planes, tiles: TileNumbers) -> Bytes:
     """The samples of these tiles, as (tiles, TILE_BYTES)."""
     pixels = np.empty((len(tiles), TILE_BYTES), np.uint8)
-    _pack(planes.y, planes.u, planes.v, *planes.size, tiles, pixels)
+    width, height = planes.size
+    half = -(-width // 2), -(-height // 2)
+    _cut(planes.y, width, height, TILE_PX, tiles, pixels, 0)
+    _cut(planes.u, *half, CHROMA_PX, tiles, pixels, U_AT)
+    _cut(planes.v, *half, CHROMA_PX, tiles, pixels, V_AT)
+    if planes.full_range:
+        _to_video_range(pixels)
     return pixels
 
 
@@ -55,9 +64,10 @@ class Canvas:
             if not patch.whole:
                 raise MalformedMessage("a patch belongs to a picture that was never sent whole")
             self._resize(patch.size)
-        # Eight samples at a time: every row of a tile is a whole number of words.
-        planes = (plane.view(np.uint64) for plane in (self.y, self.u, self.v))
-        _unpack(np.frombuffer(patch.pixels, np.uint64), tiles, *planes)
+        pixels = np.frombuffer(patch.pixels, np.uint64)
+        _paste(pixels, 0, tiles, TILE_PX, self.y.view(np.uint64))
+        _paste(pixels, U_AT, tiles, CHROMA_PX, self.u.view(np.uint64))
+        _paste(pixels, V_AT, tiles, CHROMA_PX, self.v.view(np.uint64))
         changed = np.zeros(grid_shape(self.size), np.bool_)
         changed.put(tiles, True)
         return changed
@@ -65,12 +75,12 @@ class Canvas:
     def _resize(self, size: tuple[int, int]) -> None:
         rows, columns = grid_shape(size)
         self.size = size
-        self.y: Samples = np.zeros((rows * TILE_PX, columns * TILE_PX), np.uint8)
-        self.u: Samples = np.zeros((rows * CHROMA_PX, columns * CHROMA_PX), np.uint8)
-        self.v: Samples = np.zeros_like(self.u)
+        self.y: Bytes = np.zeros((rows * TILE_PX, columns * TILE_PX), np.uint8)
+        self.u: Bytes = np.zeros((rows * CHROMA_PX, columns * CHROMA_PX), np.uint8)
+        self.v: Bytes = np.zeros_like(self.u)
 
 
-def _checked_tiles(patch: Patch) -> NDArray[np.uint32]:
+def _checked_tiles(patch: Patch) -> TileNumbers:
     """Compiled code checks no bounds, and a patch may have come from anywhere."""
     rows, columns = grid_shape(patch.size)
     count, spare = divmod(len(patch.tiles), 4)
@@ -86,66 +96,49 @@ def _checked_tiles(patch: Patch) -> NDArray[np.uint32]:
     return tiles
 
 
-@numba.njit(cache=True, nogil=True)
-def _pack(
-    y: Samples,
-    u: Samples,
-    v: Samples,
-    width: int,
-    height: int,
-    tiles: NDArray[np.uint32],
-    pixels: Samples,
-) -> None:
-    columns = (width + TILE_PX - 1) // TILE_PX
-    half_width, half_height = (width + 1) // 2, (height + 1) // 2
-    for index in range(len(tiles)):
-        row, column = tiles[index] // columns, tiles[index] % columns
-        _cut(y, width, height, row, column, TILE_PX, pixels, index, 0)
-        _cut(u, half_width, half_height, row, column, CHROMA_PX, pixels, index, U_AT)
-        _cut(v, half_width, half_height, row, column, CHROMA_PX, pixels, index, V_AT)
+# In these kernels an unsigned index spares Numba's test for a negative one.
 
 
-@numba.njit(inline="always")
+@kernel
 def _cut(
-    plane: Samples,
-    width: int,
-    height: int,
-    row: int,
-    column: int,
-    side: int,
-    pixels: Samples,
-    index: int,
-    at: int,
+    plane: Bytes, width: int, height: int, side: int, tiles: TileNumbers, pixels: Bytes, at: int
 ) -> None:
-    left = column * side
-    for line in range(side):
-        # Unsigned indices spare Numba's test for negative ones, which stops vectorising.
-        top, start = np.uint64(min(row * side + line, height - 1)), at + line * side
-        if left + side <= width:
-            for x in range(side):
-                pixels[index, np.uint64(start + x)] = plane[top, np.uint64(left + x)]
-        else:
-            for x in range(side):
-                pixels[index, start + x] = plane[top, min(left + x, width - 1)]
-
-
-Words = NDArray[np.uint64]
-
-
-@numba.njit(cache=True, nogil=True)
-def _unpack(pixels: Words, tiles: NDArray[np.uint32], y: Words, u: Words, v: Words) -> None:
-    columns = y.shape[1] * 8 // TILE_PX
+    plane_words, pixel_words = plane.view(np.uint64), pixels.view(np.uint64)
+    columns = (width + side - 1) // side
     for index in range(len(tiles)):
-        row, column, at = tiles[index] // columns, tiles[index] % columns, index * TILE_BYTES
-        _paste(pixels, at // 8, y, row, column, TILE_PX)
-        _paste(pixels, (at + U_AT) // 8, u, row, column, CHROMA_PX)
-        _paste(pixels, (at + V_AT) // 8, v, row, column, CHROMA_PX)
+        top, left = tiles[index] // columns * side, tiles[index] % columns * side
+        for line in range(side):
+            row, start = np.uint64(min(top + line, height - 1)), at + line * side
+            if left + side <= width:
+                for x in range(0, side // 8, 2):
+                    source, target = np.uint64(left // 8 + x), np.uint64(start // 8 + x)
+                    pixel_words[index, target] = plane_words[row, source]
+                    pixel_words[index, target + ONE] = plane_words[row, source + ONE]
+            else:
+                for x in range(side):
+                    pixels[index, start + x] = plane[row, min(left + x, width - 1)]
 
 
-@numba.njit(inline="always")
-def _paste(pixels: Words, at: int, plane: Words, row: int, column: int, side: int) -> None:
+@kernel
+def _paste(pixels: Words, at: int, tiles: TileNumbers, side: int, plane: Words) -> None:
     words = side // 8
-    for line in range(side):
-        for x in range(words):
-            word = pixels[np.uint64(at + line * words + x)]
-            plane[np.uint64(row * side + line), np.uint64(column * words + x)] = word
+    columns = plane.shape[1] // words
+    for index in range(len(tiles)):
+        top, left = tiles[index] // columns * side, tiles[index] % columns * words
+        for line in range(side):
+            row, start = np.uint64(top + line), (index * TILE_BYTES + at) // 8 + line * words
+            for x in range(0, words, 2):
+                source, target = np.uint64(start + x), np.uint64(left + x)
+                plane[row, target] = pixels[source]
+                plane[row, target + ONE] = pixels[source + ONE]
+
+
+@kernel
+def _to_video_range(pixels: Bytes) -> None:
+    """Y from 0..255 to 16..235, and U and V to 16..240."""
+    for index in range(len(pixels)):
+        luma, chroma = pixels[index, :U_AT], pixels[index, U_AT:]
+        for x in range(len(luma)):
+            luma[x] = np.uint16(luma[x] * 220 + 4224) >> 8
+        for x in range(len(chroma)):
+            chroma[x] = np.uint16(chroma[x] * 225 + 4096) >> 8

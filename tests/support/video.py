@@ -41,7 +41,7 @@ def write_video(
     """Returns `path`. The format goes by its extension, unless given.
 
     With `rotation` (degrees counter-clockwise), `mirrored` or `pixel_aspect`, the picture is stored
-    so that a player shows the scene as it is. `offsets` gives each frame's time, for a varying rate.
+    so that a player shows the scene as it is. `offsets` gives each frame's time, if uneven.
     `options` go to the encoder.
     """
     time_base = Fraction(1, fps) if offsets is None else Fraction(1, 1000)

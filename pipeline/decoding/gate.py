@@ -1,0 +1,135 @@
+"""The change gate: which tiles differ from what the detector already has."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from detector.kernels import Floats, kernel
+from pipeline.areas import ignored_tiles
+from pipeline.decoding.cells import CELLS, LEVEL, Cells, U, V
+from pipeline.messages import Patch, Polygon
+from pipeline.tiles import Planes, TileMask, grid_shape, pack
+
+# A tile has changed when one of its cells is off by this many times the typical tile's worst cell.
+NOISE_FACTOR = 3.5
+# In grey levels: the floor keeps out a clean picture's keyframe pulse, and the ceiling keeps a
+# picture that moves all over from passing for noise.
+LEAST_THRESHOLD, MOST_THRESHOLD = 3.5, 7.0
+CONTRAST_SLACK = 0.04  # encoders are least exact where contrast is high
+EXPOSURE_SLACK = 0.25  # exposure does not scale all of a picture alike
+HIGHLIGHT = 200  # a tile with a cell this bright may be clipped, and then ignores exposure
+COLOUR_THRESHOLD = 6.0
+CLEAR_FACTOR = 1.5  # this far past the threshold, even one tile is no accident of noise
+
+RELIT_EXPOSURE = 1.3  # a whole picture follows a change of exposure by this factor
+RELIT_COLOUR = 3.0  # or of the typical tile's colour by this much, as with a switch to infrared
+
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """How a picture differs from what was sent."""
+
+    moved: TileMask
+    clear: TileMask  # those of `moved` that are well past the threshold
+    stale: TileMask  # differs at all, if only by exposure
+    exposure: float  # relative to the last whole picture
+    relit: bool
+
+
+class Gate:
+    """Compares pictures of one size with what was last sent, so that slow change adds up."""
+
+    def __init__(
+        self, size: tuple[int, int], display_size: tuple[int, int], ignore: tuple[Polygon, ...] = ()
+    ) -> None:
+        self.size, self.display_size = size, display_size
+        self._watched = ~ignored_tiles(ignore, size)
+        self._cells = Cells(size)
+        self._sent = np.zeros_like(self._cells.values)
+        self._sent_exposure = np.ones(grid_shape(size), np.float32)
+        self._differences = np.zeros((3, *grid_shape(size)), np.float32)
+        self._blank = True
+
+    def compare(self, planes: Planes) -> Change:
+        """Changes nothing, until `send` is given the result."""
+        self._cells.measure(planes)
+        now, sent = self._cells.values, self._sent
+        if self._blank:
+            nothing = np.zeros_like(self._watched)
+            return Change(nothing, nothing, nothing, exposure=1.0, relit=True)
+        gains = (now[..., LEVEL] + 1) / (sent[..., LEVEL] + 1)
+        exposure = self._typical(self._sent_exposure * gains, otherwise=1.0)
+        _differ(now, sent, exposure, self._sent_exposure, self._differences)
+        unexplained, plain, colour = self._differences
+        noise = self._typical(unexplained)
+        threshold = min(max(NOISE_FACTOR * noise, LEAST_THRESHOLD), MOST_THRESHOLD)
+        strength = np.maximum(unexplained / threshold, colour / COLOUR_THRESHOLD) * self._watched
+        return Change(
+            moved=strength > 1,
+            clear=strength > CLEAR_FACTOR,
+            stale=(plain > threshold * 0.75) & self._watched,
+            exposure=exposure,
+            relit=not 1 / RELIT_EXPOSURE < exposure < RELIT_EXPOSURE
+            or self._typical(colour) > RELIT_COLOUR,
+        )
+
+    def send(self, planes: Planes, change: Change, whole: bool = False) -> Patch | None:
+        """The patch for the picture last compared, or None if there is nothing to send."""
+        whole = whole or change.relit
+        if whole:
+            chosen = np.ones_like(self._watched)
+        elif change.moved.any():
+            # With the neighbours that differ a little, so that no seam runs through a face.
+            near = cv2.dilate(change.moved.view(np.uint8), NEIGHBOURS).view(np.bool_)
+            chosen = change.moved | (near & change.stale)
+        else:
+            return None
+        self._sent[chosen] = self._cells.values[chosen]
+        self._sent_exposure[chosen] = 1.0 if whole else change.exposure
+        self._blank = False
+        tiles = np.flatnonzero(chosen).astype(np.uint32)
+        return Patch(
+            size=self.size,
+            display_size=self.display_size,
+            whole=whole,
+            tiles=tiles.tobytes(),
+            pixels=pack(planes, tiles).tobytes(),
+        )
+
+    def _typical(self, values: Floats, otherwise: float = 0.0) -> float:
+        """The median over watched tiles."""
+        watched = values[self._watched]
+        if not len(watched):
+            return otherwise
+        watched.partition(len(watched) // 2)
+        return float(watched[len(watched) // 2])
+
+
+@kernel
+def _differ(now: Floats, sent: Floats, exposure: float, sent_exposure: Floats, out: Floats) -> None:
+    """For each tile: its worst cell with exposure allowed for, the same without, and its colour."""
+    for row in range(now.shape[0]):
+        for column in range(now.shape[1]):
+            new, old = now[row, column], sent[row, column]
+            darkest, brightest, peak = old[0], old[0], new[0]
+            for cell in range(CELLS):
+                darkest, brightest = min(darkest, old[cell]), max(brightest, old[cell])
+                peak = max(peak, new[cell])
+            gain = exposure / sent_exposure[row, column]
+            slack = EXPOSURE_SLACK * abs(gain - 1)
+            least, most = gain - slack, gain + slack
+            if max(brightest, peak) > HIGHLIGHT:
+                least, most = min(least, 1.0), max(most, 1.0)
+            unexplained = plain = np.float32(0)
+            for cell in range(CELLS):
+                under = old[cell] * np.float32(least) - new[cell]
+                over = new[cell] - old[cell] * np.float32(most)
+                unexplained = max(unexplained, max(under, over))
+                plain = max(plain, abs(new[cell] - old[cell]))
+            texture = CONTRAST_SLACK * (brightest - darkest)
+            out[0, row, column], out[1, row, column] = unexplained - texture, plain - texture
+            colour = max(abs(new[U] - old[U]), abs(new[V] - old[V]))
+            out[2, row, column] = colour - abs(gain - 1) * max(abs(old[U] - 128), abs(old[V] - 128))

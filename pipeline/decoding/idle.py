@@ -1,0 +1,101 @@
+"""What a stream's packet sizes are while nothing happens, and whether they can be relied on.
+
+A group is a keyframe and the packets up to the next. Sizes are compared over several spans, since a
+person stepping into view shows in one packet, and a distant one only in the sum of many.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Sizes = NDArray[np.float64]
+
+LEAST_GROUPS, MOST_GROUPS = 3, 16  # of idle ones, to learn from
+SPANS_S = (0.0, 0.2, 0.6)  # one packet; a step into view; most of the shortest visit
+DEVIATIONS = 4.5
+WORST_SEEN_FACTOR = 1.3  # for sizes with rare spikes, which deviations understate
+LEAST_MARGIN_BYTES = 24.0  # a packet's header alone varies by a few
+# Sleep only where a visit shows if it adds this share of a keyframe to each packet.
+MAX_BLIND_SHARE = 0.05
+LOW_SHARE = 0.75  # a group this far below the idle level means that the level has changed
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    keyframe_size: int
+    sizes: Sequence[int]  # of the other packets
+    start_s: float
+    end_s: float
+
+
+class Limits:
+    """The most that an idle group's packets come to, by span and by place in the group."""
+
+    def __init__(self, groups: Sequence[Group]) -> None:
+        length = min(len(group.sizes) for group in groups)
+        sizes = np.array([group.sizes[:length] for group in groups], np.float64)
+        rate = (len(groups[-1].sizes) + 1) / (groups[-1].end_s - groups[-1].start_s)
+        spans = sorted({min(max(1, round(span_s * rate)), length) for span_s in SPANS_S})
+        self._length = length
+        self._level = float(sizes.mean())
+        self._limits: list[tuple[int, list[float]]] = []
+        for span in spans:
+            usual, limits = _limits(_sums(sizes, span))
+            self._limits.append((span, limits.tolist()))
+        keyframe = np.mean([group.keyframe_size for group in groups])
+        self.blind_share = float(np.mean(limits - usual) / spans[-1] / keyframe)
+
+    def are_passed_by(self, totals: Sequence[int]) -> bool:
+        """`totals` holds the running sums of a group's sizes so far, starting with 0."""
+        count = len(totals) - 1
+        place = min(count, self._length) - 1
+        return any(
+            totals[count] - totals[max(0, count - span)] > limits[place]
+            for span, limits in self._limits
+        )
+
+    def is_undercut_by(self, group: Group) -> bool:
+        return sum(group.sizes) < (LOW_SHARE * self._level - LEAST_MARGIN_BYTES) * len(group.sizes)
+
+
+class IdleLevel:
+    """The latest groups in which nothing happened."""
+
+    def __init__(self) -> None:
+        self._groups: deque[Group] = deque(maxlen=MOST_GROUPS)
+
+    def learn(self, group: Group) -> None:
+        self._groups.append(group)
+
+    def forget_after(self, offset: float) -> None:
+        while self._groups and self._groups[-1].end_s > offset:
+            self._groups.pop()
+
+    def limits(self) -> Limits | None:
+        """None unless these sizes can be trusted to show a visit."""
+        if len(self._groups) < LEAST_GROUPS or _is_rate_controlled(self._groups):
+            return None
+        limits = Limits(self._groups)
+        return limits if limits.blind_share <= MAX_BLIND_SHARE else None
+
+
+def _is_rate_controlled(groups: Sequence[Group]) -> bool:
+    return False
+
+
+def _sums(sizes: Sizes, span: int) -> Sizes:
+    """At each place in each group, the sum of the `span` sizes that end there."""
+    totals = np.cumsum(sizes, axis=1)
+    return np.hstack([totals[:, :span], totals[:, span:] - totals[:, :-span]])
+
+
+def _limits(sums: Sizes) -> tuple[Sizes, Sizes]:
+    """The usual sum at each place, and the lower of two limits: one by place, one for any place."""
+    usual = sums.mean(axis=0)
+    excess = (sums - usual) * len(sums) / (len(sums) - 1)  # each against the mean of the others
+    deviation = float(excess.std())
+    margin = max(DEVIATIONS * deviation, WORST_SEEN_FACTOR * float(excess.max()))
+    return usual, np.minimum(usual + margin, sums.max() + deviation) + LEAST_MARGIN_BYTES

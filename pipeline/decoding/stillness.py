@@ -1,0 +1,37 @@
+"""Tells a scene that stirs from one where only a clock ticks."""
+
+import cv2
+import numpy as np
+
+from pipeline.decoding.gate import Change
+
+FAINT_TILES = 3  # up to this many, none of them clearly changed, may be noise
+TICK_S = (0.7, 1.4)  # between two changes of a clock's last digit, as the looks see them
+LEARNING_TICKS = 2
+MAX_CLOCK_TILES = 12  # that tick; any more is not a clock
+OTHER_DIGITS = np.ones((1, 7), np.uint8)  # around the tiles that tick
+
+
+class Stillness:
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._changed_at = np.full(shape, -np.inf)
+        self._ticks = np.zeros(shape, np.int64)
+        self._clock = np.zeros(shape, np.bool_)
+
+    def is_stirred_by(self, change: Change) -> bool:
+        elsewhere = ~self._clock
+        moved = np.count_nonzero(change.moved & elsewhere)
+        return bool(moved > FAINT_TILES or (moved and (change.clear & elsewhere).any()))
+
+    def note(self, change: Change, offset: float) -> None:
+        """A tile ticks if it changes once a second; if it changes more often, it does not."""
+        if not change.moved.any():
+            return
+        gap = offset - self._changed_at
+        self._ticks += change.moved & (gap >= TICK_S[0]) & (gap <= TICK_S[1])
+        self._ticks[change.moved & (gap < TICK_S[0])] = 0
+        self._changed_at[change.moved] = offset
+        ticking = self._ticks >= LEARNING_TICKS
+        if np.count_nonzero(ticking) > MAX_CLOCK_TILES:
+            self._ticks[:], ticking[:] = 0, False
+        self._clock = cv2.dilate(ticking.view(np.uint8), OTHER_DIGITS).astype(np.bool_)

@@ -1,0 +1,78 @@
+"""Whether a file is shorter than its own container says. FFmpeg mostly just stops there."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+TS_SYNC = 0x47
+
+
+def is_cut_short(path: Path, format_name: str) -> bool:
+    """`format_name` is FFmpeg's. Formats that state no length show a cut in their last frame."""
+    check = _CHECKS.get(format_name.partition(",")[0])
+    if check is None:
+        return False
+    with path.open("rb") as file:
+        return check(file, os.fstat(file.fileno()).st_size)
+
+
+def _mp4(file: BinaryIO, size: int) -> bool:
+    at = 0
+    while len(header := _read(file, at, 16)) >= 8:
+        length, kind = int.from_bytes(header[:4]), header[4:8]
+        length = int.from_bytes(header[8:]) if length == 1 else length
+        if length < 8:  # 0 means "to the end"
+            return False
+        at += length
+        if at > size or (at == size and kind == b"moof"):
+            return kind in (b"mdat", b"moof", b"moov")  # else it is some maker's own trailer
+    return False
+
+
+def _avi(file: BinaryIO, size: int) -> bool:
+    at = 0
+    while (header := _read(file, at, 8)).startswith(b"RIFF"):
+        at += 8 + int.from_bytes(header[4:], "little")
+    return at > size
+
+
+def _matroska(file: BinaryIO, size: int) -> bool:
+    head = _read(file, 0, 256)
+    at = head.find(MATROSKA_SEGMENT) + len(MATROSKA_SEGMENT)
+    if not len(MATROSKA_SEGMENT) <= at < len(head):
+        return False
+    digits = 9 - head[at].bit_length()
+    unknown = (1 << 7 * digits) - 1  # as a live recording has it
+    length = int.from_bytes(head[at : at + digits]) & unknown
+    return length != unknown and at + digits + length > size
+
+
+def _flv(file: BinaryIO, size: int) -> bool:
+    """The last four bytes give the length of the last tag, whose header gives it too."""
+    length = int.from_bytes(_read(file, size - 4, 4))
+    return length > size - 4 or int.from_bytes(_read(file, size - 3 - length, 3)) + 11 != length
+
+
+def _transport_stream(file: BinaryIO, size: int) -> bool:
+    """Whole ones end on a packet boundary, or in padding."""
+    tail = _read(file, max(0, size - 3 * 204), 3 * 204)
+    return any(tail[-204:]) and not any(
+        len(tail) >= back + step and tail[-back] == tail[-back - step] == TS_SYNC
+        for back, step in ((188, 188), (188, 192), (204, 204))
+    )
+
+
+def _read(file: BinaryIO, at: int, count: int) -> bytes:
+    file.seek(at)
+    return file.read(count)
+
+
+_CHECKS: dict[str, Callable[[BinaryIO, int], bool]] = {
+    "avi": _avi,
+    "flv": _flv,
+    "matroska": _matroska,
+    "mov": _mp4,
+    "mpegts": _transport_stream,
+}
