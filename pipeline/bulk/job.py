@@ -58,14 +58,14 @@ class Job:
 
     def plan(self, settings: Settings) -> list[Source]:
         """The segments that are still to be searched."""
+        from pipeline.decoding.errors import NotAVideo, VideoError
         from pipeline.decoding.files import plan
-        from pipeline.decoding.streams import NoVideo, VideoError
 
         path = Path(self.file.path)
         try:
             recording = plan(path, settings)
         except VideoError as error:
-            self._is_expected |= not isinstance(error, NoVideo) or starts_like_video(path)
+            self._is_expected |= not isinstance(error, NotAVideo) or starts_like_video(path)
             self._failure, self.entry = str(error), None
             return []
         cuts = [segment.first_frame for segment in recording.segments]

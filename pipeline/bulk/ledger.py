@@ -115,6 +115,12 @@ class Ledger:
         self.store.db.execute(f"DELETE {where}", (path, number))
         return decode(result, type=Searched)
 
+    def drop_unjoined(self, path: bytes, held: Iterable[str]) -> None:
+        """Removes a file's parked segments, and the paths of some of its held appearances."""
+        self.store.db.execute("DELETE FROM scan_segments WHERE path = ?", (path,))
+        query = "DELETE FROM scan_stretches WHERE appearance = ?"
+        self.store.db.executemany(query, ((id,) for id in held))
+
     def add_stretches(self, path: bytes, stretches: Iterable[Stretch]) -> None:
         rows = ((path, each.path[0].frame, each.id, encode(each.path)) for each in stretches)
         self.store.db.executemany("INSERT INTO scan_stretches VALUES (?, ?, ?, ?)", rows)

@@ -86,7 +86,7 @@ def scan(
         for line in summary(running):
             say(line)
         failed = bool(running.problems())
-        for source, why in exports.write(running):
+        for source, why in exports.write(running, clock.zone):
             failed = True
             complain(source, why)
     raise typer.Exit(int(failed))
