@@ -12,18 +12,19 @@ from pipeline.messages import Patch, Polygon
 from pipeline.tiles import Planes, TileMask, grid_shape, pack
 
 # A tile has changed when one of its cells is off by this many times the typical tile's worst cell.
-NOISE_FACTOR = 3.5
+NOISE_FACTOR = 4.5
 # In grey levels: the floor keeps out a clean picture's keyframe pulse, and the ceiling keeps a
 # picture that moves all over from passing for noise.
-LEAST_THRESHOLD, MOST_THRESHOLD = 3.5, 7.0
+LEAST_THRESHOLD, MOST_THRESHOLD = 4.0, 7.0
 CONTRAST_SLACK = 0.04  # encoders are least exact where contrast is high
 EXPOSURE_SLACK = 0.25  # exposure does not scale all of a picture alike
-HIGHLIGHT = 200  # a tile with a cell this bright may be clipped, and then ignores exposure
-COLOUR_THRESHOLD = 6.0
+HIGHLIGHT_SHARE = 0.85  # of the brightest tile: cells above it may be clipped, and ignore exposure
+BLOOM_FACTOR = 2.0  # and their glare spreads as exposure rises
+FLAT_THRESHOLD = 20.0  # for a tile that changes all alike, as under a shadow, or only in colour
 CLEAR_FACTOR = 1.5  # this far past the threshold, even one tile is no accident of noise
 
 RELIT_EXPOSURE = 1.3  # a whole picture follows a change of exposure by this factor
-RELIT_COLOUR = 3.0  # or of the typical tile's colour by this much, as with a switch to infrared
+RELIT_TINT = 6.0  # or of the typical tile's colour by this much, as with a switch to infrared
 
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -50,7 +51,7 @@ class Gate:
         self._cells = Cells(size)
         self._sent = np.zeros_like(self._cells.values)
         self._sent_exposure = np.ones(grid_shape(size), np.float32)
-        self._differences = np.zeros((3, *grid_shape(size)), np.float32)
+        self._differences = np.zeros((4, *grid_shape(size)), np.float32)
         self._blank = True
 
     def compare(self, planes: Planes) -> Change:
@@ -62,18 +63,19 @@ class Gate:
             return Change(nothing, nothing, nothing, exposure=1.0, relit=True)
         gains = (now[..., LEVEL] + 1) / (sent[..., LEVEL] + 1)
         exposure = self._typical(self._sent_exposure * gains, otherwise=1.0)
-        _differ(now, sent, exposure, self._sent_exposure, self._differences)
-        unexplained, plain, colour = self._differences
-        noise = self._typical(unexplained)
+        highlight = HIGHLIGHT_SHARE * float(now[..., LEVEL].max())
+        _differ(now, sent, exposure / self._sent_exposure, highlight, self._differences)
+        pattern, texture, flat, plain = self._differences
+        noise = self._typical(pattern)
         threshold = min(max(NOISE_FACTOR * noise, LEAST_THRESHOLD), MOST_THRESHOLD)
-        strength = np.maximum(unexplained / threshold, colour / COLOUR_THRESHOLD) * self._watched
+        strength = np.maximum((pattern - texture) / threshold, flat) * self._watched
+        tint = self._typical(abs(now[..., U] - sent[..., U]) + abs(now[..., V] - sent[..., V]))
         return Change(
             moved=strength > 1,
             clear=strength > CLEAR_FACTOR,
-            stale=(plain > threshold * 0.75) & self._watched,
+            stale=(plain > threshold) & self._watched,
             exposure=exposure,
-            relit=not 1 / RELIT_EXPOSURE < exposure < RELIT_EXPOSURE
-            or self._typical(colour) > RELIT_COLOUR,
+            relit=tint > RELIT_TINT or not 1 / RELIT_EXPOSURE < exposure < RELIT_EXPOSURE,
         )
 
     def send(self, planes: Planes, change: Change, whole: bool = False) -> Patch | None:
@@ -109,27 +111,34 @@ class Gate:
 
 
 @kernel
-def _differ(now: Floats, sent: Floats, exposure: float, sent_exposure: Floats, out: Floats) -> None:
-    """For each tile: its worst cell with exposure allowed for, the same without, and its colour."""
+def _differ(now: Floats, sent: Floats, gains: Floats, highlight: float, out: Floats) -> None:
+    """Fills `out` with four measures of each tile, given the change of exposure since it was sent.
+
+    How far the pattern within it has changed, in grey levels; how much of that its contrast excuses;
+    its change as a whole, where 1 is the threshold; and its worst cell, with nothing allowed for.
+    """
+    left_over = np.empty(CELLS, np.float32)
     for row in range(now.shape[0]):
         for column in range(now.shape[1]):
-            new, old = now[row, column], sent[row, column]
-            darkest, brightest, peak = old[0], old[0], new[0]
+            new, old, gain = now[row, column], sent[row, column], gains[row, column]
+            darkest, brightest, peak, plain = old[0], old[0], new[0], np.float32(0)
             for cell in range(CELLS):
                 darkest, brightest = min(darkest, old[cell]), max(brightest, old[cell])
-                peak = max(peak, new[cell])
-            gain = exposure / sent_exposure[row, column]
-            slack = EXPOSURE_SLACK * abs(gain - 1)
-            least, most = gain - slack, gain + slack
-            if max(brightest, peak) > HIGHLIGHT:
-                least, most = min(least, 1.0), max(most, 1.0)
-            unexplained = plain = np.float32(0)
+                peak, plain = max(peak, new[cell]), max(plain, abs(new[cell] - old[cell]))
+            least, most, slack = gain, gain, EXPOSURE_SLACK * abs(gain - 1)
+            if max(brightest, peak) > highlight:
+                least, most = min(gain, np.float32(1)), max(gain, np.float32(1))
+                slack *= BLOOM_FACTOR
+            shift = pattern = np.float32(0)
             for cell in range(CELLS):
-                under = old[cell] * np.float32(least) - new[cell]
-                over = new[cell] - old[cell] * np.float32(most)
-                unexplained = max(unexplained, max(under, over))
-                plain = max(plain, abs(new[cell] - old[cell]))
-            texture = CONTRAST_SLACK * (brightest - darkest)
-            out[0, row, column], out[1, row, column] = unexplained - texture, plain - texture
+                left_over[cell] = new[cell] - min(
+                    max(new[cell], old[cell] * least), old[cell] * most
+                )
+                shift += left_over[cell] / np.float32(CELLS)
+            for cell in range(CELLS):
+                pattern = max(pattern, abs(left_over[cell] - shift))
             colour = max(abs(new[U] - old[U]), abs(new[V] - old[V]))
-            out[2, row, column] = colour - abs(gain - 1) * max(abs(old[U] - 128), abs(old[V] - 128))
+            out[0, row, column] = pattern
+            out[1, row, column] = (CONTRAST_SLACK + slack) * (brightest - darkest)
+            out[2, row, column] = max(abs(shift) - slack * old[LEVEL], colour) / FLAT_THRESHOLD
+            out[3, row, column] = plain

@@ -5,7 +5,7 @@ import numpy as np
 
 from pipeline.decoding.gate import Change
 
-FAINT_TILES = 3  # up to this many, none of them clearly changed, may be noise
+FAINT_SHARE = 0.005  # this share of the tiles, none of them clearly changed, may be noise
 TICK_S = (0.7, 1.4)  # between two changes of a clock's last digit, as the looks see them
 LEARNING_TICKS = 2
 MAX_CLOCK_TILES = 12  # that tick; any more is not a clock
@@ -21,7 +21,10 @@ class Stillness:
     def is_stirred_by(self, change: Change) -> bool:
         elsewhere = ~self._clock
         moved = np.count_nonzero(change.moved & elsewhere)
-        return bool(moved > FAINT_TILES or (moved and (change.clear & elsewhere).any()))
+        return bool(
+            moved > max(1, FAINT_SHARE * elsewhere.size)
+            or (moved and (change.clear & elsewhere).any())
+        )
 
     def note(self, change: Change, offset: float) -> None:
         """A tile ticks if it changes once a second; if it changes more often, it does not."""
