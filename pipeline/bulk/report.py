@@ -5,6 +5,7 @@ import heapq
 import io
 import os
 import posixpath
+import time
 from collections.abc import Mapping
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -21,6 +22,7 @@ from pipeline.sink.records import Record
 
 MAX_PICTURES = 10_000  # about 60 MB, which a browser still opens in a few seconds
 THUMBNAIL_PX, THUMBNAIL_QUALITY = 160, 80
+POSTER_S = 5.0  # anyone can keep still for less, so it is not worth a remark
 
 
 def write_report(target: Path, scan: Scan, zone: tzinfo | None, clips: Mapping[str, Path]) -> None:
@@ -43,8 +45,8 @@ def write_report(target: Path, scan: Scan, zone: tzinfo | None, clips: Mapping[s
         total=len(records),
         pictured={record.id for record in best},
         problems=scan.problems(),
-        zone=str(zone or datetime.now().astimezone().tzname()),
-        moment=lambda time: f"{datetime.fromtimestamp(time, zone):%Y-%m-%d %H:%M:%S}",
+        zone=str(zone or "/".join(dict.fromkeys(time.tzname))),
+        moment=lambda unix: f"{datetime.fromtimestamp(unix, zone):%Y-%m-%d %H:%M:%S}",
         thumbnail=thumbnail,
         clip_link=clip_link,
     )
@@ -62,12 +64,15 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {
         "clock": timeline.clock_text,
+        "offset": timeline.offset_text,
         "counted": count,
         "lasting": length,
         "name": printable,
         "basename": posixpath.basename,
     }
-    return environment.get_template("report.html", globals={"bars": timeline.BARS})
+    return environment.get_template(
+        "report.html", globals={"bars": timeline.BARS, "poster_s": POSTER_S}
+    )
 
 
 def _shrunk(jpeg: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import math
 import posixpath
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -76,9 +77,11 @@ class Chart:
 
 def clock_text(at_s: float, lane: Lane) -> str:
     """A time of day as 09:05:07, and an offset as +5:07, so that neither passes for the other."""
-    hours, minutes, seconds = int(at_s // 3600), int(at_s // 60 % 60), int(at_s % 60)
-    if lane.day:
-        return f"{hours:02}:{minutes:02}:{seconds:02}"
+    return time.strftime("%H:%M:%S", time.gmtime(at_s)) if lane.day else offset_text(at_s)
+
+
+def offset_text(offset: float) -> str:
+    hours, minutes, seconds = int(offset // 3600), int(offset // 60 % 60), int(offset % 60)
     return f"+{hours}:{minutes:02}:{seconds:02}" if hours else f"+{minutes}:{seconds:02}"
 
 
@@ -108,9 +111,9 @@ def charts(files: Iterable[tuple[Entry, list[Record]]], zone: tzinfo | None) -> 
     return timed + [Chart([lane]) for lane in untimed]
 
 
-def _on_the_clock(time: float, zone: tzinfo | None) -> tuple[date, float]:
-    shown = datetime.fromtimestamp(time, zone)
-    return shown.date(), 3600 * shown.hour + 60 * shown.minute + shown.second + time % 1
+def _on_the_clock(unix: float, zone: tzinfo | None) -> tuple[date, float]:
+    shown = datetime.fromtimestamp(unix, zone)
+    return shown.date(), 3600 * shown.hour + 60 * shown.minute + shown.second + unix % 1
 
 
 def _by_day(
