@@ -1,5 +1,4 @@
 import os
-import shutil
 
 import psutil
 import pytest
@@ -13,11 +12,11 @@ from pipeline.runners.cluster.offers import fingerprint
 from tests.support.running import send
 
 # Every worker process imports this first, as it inherits the path.
-CRASH_ON_POISON = """
-import av, os
-def open_or_crash(file, *arguments, real=av.open, **options):
-    return os.kill(os.getpid(), 9) if "poison" in str(file) else real(file, *arguments, **options)
-av.open = open_or_crash
+CRASH_ON_BAD = """
+import os
+from pipeline.decoding import files
+real = files.segment_looks
+files.segment_looks = lambda s: os.kill(os.getpid(), 9) if s.name == "bad" else real(s)
 """
 
 
@@ -60,11 +59,10 @@ def test_results_are_the_same_in_any_runner_whatever_is_killed(busy_clip, redis_
 def test_a_segment_that_crashes_its_worker_fails_alone(
     busy_clip, redis_or_none, tmp_path, monkeypatch
 ):
-    (tmp_path / "sitecustomize.py").write_text(CRASH_ON_POISON)
+    (tmp_path / "sitecustomize.py").write_text(CRASH_ON_BAD)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(segments, "MAX_FRUITLESS_TRIES", 2)
-    good = source_for(busy_clip, "good")
-    bad = moved(good, "bad", shutil.copy(busy_clip, tmp_path / "poison.mp4"))
+    good, bad = source_for(busy_clip, "good"), source_for(busy_clip, "bad")
     results = run_segments([bad, good], workers=1 if redis_or_none else 2, redis=redis_or_none)
     errors = {result.source.name: result.error for result in results}
     assert errors == {
