@@ -1,20 +1,150 @@
-"""A camera as an endless series of looks."""
+"""A camera as an endless series of looks, whatever it or the network does."""
 
-import threading
+import logging
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from math import ceil, inf
+from threading import Event
+from time import monotonic, time
 
 from pipeline.config import Camera
-from pipeline.messages import Look
+from pipeline.decoding.camera_backlog import LATE_S, Arrival
+from pipeline.decoding.camera_connection import Connection, Failure
+from pipeline.decoding.errors import VideoError
+from pipeline.decoding.looks import LookMaker
+from pipeline.decoding.sampling import LOOKS_PER_SECOND
+from pipeline.decoding.streams import Packets, open_video
+from pipeline.messages import CameraState, Ending, Look
+
+HEARTBEAT_S = 1.0
+POLL_S = 0.2  # how soon `stop` is noticed
+GRACE_S = 3.0  # a camera that is back this soon was never down, so no face is announced again
+
+# The first and the longest wait between two calls. A wait counts from the start of the call before,
+# so a server that holds its video back until a keyframe is listened to almost all the time.
+RETRY_S = 0.25, 3.0
+REFUSED_RETRY_S = 60.0, 900.0  # cameras lock an account after a few wrong passwords
+STEADY_S = 1.0  # video for this long starts the waits afresh
+
+log = logging.getLogger(__name__)
 
 
 class CameraFeed:
     def __init__(self, camera: Camera) -> None:
         self.camera = camera
-
-    def looks(self, stop: threading.Event, busy: Callable[[], bool]) -> Iterator[Look]:
-        """Looks until `stop` is set, at least one a second; a file ends with an `ending`."""
-        raise NotImplementedError
+        self._maker = LookMaker(camera.source, busy=lambda: self._is_late() or self._busy())
+        self._health = _Health(camera.name)
+        self._arrival: Arrival | None = None  # the packet in hand
+        self._last_look = -inf
 
     def request_whole(self) -> None:
         """Make the next patch a whole one. Any thread may call this."""
-        raise NotImplementedError
+        self._maker.request_whole()
+
+    def looks(self, stop: Event, busy: Callable[[], bool]) -> Iterator[Look]:
+        """Looks until `stop` is set or a file ends, about one a second at the least.
+
+        While `busy()` is true, looks are skipped and counted.
+        """
+        self._stop, self._busy = stop, busy
+        for look in self._play_file() if self.camera.is_file else self._call_forever():
+            self._last_look = monotonic()
+            yield look
+
+    def _play_file(self) -> Iterator[Look]:
+        """At the file's own pace, or slower if need be: a file can wait."""
+        maker = self._maker
+        with open_video(self.camera.url, self.camera.settings) as stream:
+            self._health.state = "up"
+            maker.start(stream)
+            began = monotonic()
+            for packet in Packets(stream):
+                yield from maker.take(packet, time())
+                yield from self._idle_until(began + maker.offset)
+                if self._stop.is_set():
+                    return
+            yield from maker.finish()
+        yield maker.status(ending=Ending(frames=maker.frames, offset=maker.offset))
+
+    def _call_forever(self) -> Iterator[Look]:
+        retry_s = 0.0
+        while not self._stop.is_set():
+            called = monotonic()
+            with Connection(self.camera) as connection:
+                try:
+                    yield from self._follow(connection)
+                    failure = connection.failure
+                except VideoError as error:
+                    failure = Failure(str(error))
+            if self._stop.is_set():
+                return
+            self._health.failure, self._arrival = failure, None
+            first_s, longest_s = REFUSED_RETRY_S if failure.refused else RETRY_S
+            was_steady = self._health.heard > called + STEADY_S
+            retry_s = first_s if was_steady else min(max(first_s, 2 * retry_s), longest_s)
+            yield from self._idle_until(called + retry_s)
+
+    def _follow(self, connection: Connection) -> Iterator[Look]:
+        while not connection.backlog.finished:
+            if self._stop.is_set():
+                return
+            if arrival := connection.backlog.get(POLL_S):
+                if self._arrival is None:
+                    self._maker.start(connection.stream)
+                    self._maker.counts.reconnects += self._health.heard > -inf
+                yield from self._take(arrival)
+            yield from self._heartbeat()
+        if self._arrival:
+            yield from self._maker.finish()
+
+    def _take(self, arrival: Arrival) -> Iterator[Look]:
+        if arrival.dropped_before:
+            yield from self._maker.skip()
+            self._count_dropped(arrival)
+        self._arrival = arrival
+        self._health.hear(arrival.clock)
+        yield from self._maker.take(arrival.packet, arrival.time)
+
+    def _count_dropped(self, arrival: Arrival) -> None:
+        counts, packets = self._maker.counts, arrival.dropped_before
+        looks = ceil(min(packets, (arrival.clock - self._health.heard) * LOOKS_PER_SECOND))
+        counts.frames += packets
+        counts.dropped_looks["overload"] = counts.dropped_looks.get("overload", 0) + looks
+
+    def _is_late(self) -> bool:
+        return self._arrival is not None and self._arrival.age_s > LATE_S
+
+    def _idle_until(self, moment: float) -> Iterator[Look]:
+        yield from self._heartbeat()
+        while (left_s := moment - monotonic()) > 0 and not self._stop.wait(min(left_s, POLL_S)):
+            yield from self._heartbeat()
+
+    def _heartbeat(self) -> Iterator[Look]:
+        if self._health.worsens() or monotonic() - self._last_look > HEARTBEAT_S - POLL_S:
+            yield self._maker.status(self._health.state, self._health.problem)
+
+
+@dataclass
+class _Health:
+    """A camera's state as others are told it, with each change logged once."""
+
+    name: str
+    state: CameraState = "connecting"
+    problem: str | None = None
+    failure: Failure | None = None  # of the last call, if no packet has come since
+    heard: float = -inf  # when the last packet came
+
+    def hear(self, clock: float) -> None:
+        if self.state != "up":
+            log.info("%s is up", self.name)
+        self.state, self.problem, self.failure, self.heard = "up", None, None, clock
+
+    def worsens(self) -> bool:
+        """Takes up the failure once its grace is over, and says whether that is news."""
+        failure = self.failure
+        if not failure or failure.problem == self.problem or monotonic() - self.heard < GRACE_S:
+            return False
+        self.state, self.problem = "refused" if failure.refused else "down", failure.problem
+        pace = "slowly, since cameras lock accounts" if failure.refused else "until it is back"
+        log.warning("%s is down: %s. Trying again %s.", self.name, self.problem, pace)
+        return True
