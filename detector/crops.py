@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.kernels import Bytes, Floats, Integers, kernel
-from detector.picture import OCTAVES, U, V, Y, plane_at
+from detector.picture import OCTAVES, U, V, Y
 
 SHARPEST_STEP = 1.6  # bilinear sampling aliases past this many source pixels for each of a crop's
 BLACK, NEUTRAL = 16, 128
+FRACTION_BITS = 16  # positions are fixed-point
+ONE = 1 << FRACTION_BITS
 
 
 class Cut(NamedTuple):
@@ -34,23 +36,22 @@ def cut_plane(pixels: Bytes, layout: Integers, channel: int, cut: Cut, out: Floa
     octave = 0 if channel == Y else 1
     while cut.side / size / 2**octave > SHARPEST_STEP and octave < OCTAVES - 1:
         octave += 1
-    plane = plane_at(pixels, layout, channel, octave)
-    height, width = plane.shape
-    step, half = cut.side / size / 2**octave, (size - 1) / 2
-    cos, sin = step * np.cos(cut.roll), step * np.sin(cut.roll)
+    at, height, width = layout[channel, octave]
+    step, half = ONE * cut.side / size / 2**octave, (size - 1) / 2
+    cos, sin = round(step * np.cos(cut.roll)), round(step * np.sin(cut.roll))
+    x0 = round(ONE * (cut.x / 2**octave - 0.5) - half * (cos - sin))
+    y0 = round(ONE * (cut.y / 2**octave - 0.5) - half * (sin + cos))
     for row in range(size):
-        x0 = cut.x / 2**octave - 0.5 - half * cos - (row - half) * sin
-        y0 = cut.y / 2**octave - 0.5 - half * sin + (row - half) * cos
         for column in range(size):
-            x = min(max(x0 + column * cos, 0.0), width - 1.0)
-            y = min(max(y0 + column * sin, 0.0), height - 1.0)
+            x = min(max(x0 - row * sin + column * cos, 0), (width - 1) * ONE)
+            y = min(max(y0 + row * cos + column * sin, 0), (height - 1) * ONE)
+            across, down = x & (ONE - 1), y & (ONE - 1)
             # Unsigned indices spare Numba its test for negative ones.
-            left, top = np.uint32(x), np.uint32(y)
-            right, bottom = np.uint32(min(left + 1, width - 1)), np.uint32(min(top + 1, height - 1))
-            across, down = x - left, y - top
-            upper = plane[top, left] * (1 - across) + plane[top, right] * across
-            lower = plane[bottom, left] * (1 - across) + plane[bottom, right] * across
-            out[row, column] = upper + (lower - upper) * down
+            above = np.uint64(at + (y >> FRACTION_BITS) * width + (x >> FRACTION_BITS))
+            below, right = above + np.uint64(width if down else 0), np.uint64(across > 0)
+            upper = np.int64(pixels[above]) * (ONE - across) + pixels[above + right] * across
+            lower = np.int64(pixels[below]) * (ONE - across) + pixels[below + right] * across
+            out[row, column] = (upper * (ONE - down) + lower * down) * (1 / ONE**2)
 
 
 @kernel
@@ -65,15 +66,18 @@ def normalise(luma: Floats, chroma: Floats, out: Floats) -> None:
         for value in luma[row, size // 4 : size - size // 4]:
             total, squares, count = total + value, squares + value * value, count + 1
     mean = total / count
-    gain = 1 / (np.sqrt(max(squares / count - mean * mean, 0.0)) + 2)
-    colour_gain = 6 / (max(mean - BLACK, 0.0) + 12)
-    for row in range(size):
-        for column in range(size):
-            level = (luma[row, column] - mean) * gain
-            squashed = level / (1 + abs(level) / 4)
-            out[2 * (row & 1) + (column & 1), row >> 1, column >> 1] = squashed
-    for channel in range(2):
-        for row in range(size // 2):
+    gain = np.float32(1 / (np.sqrt(max(squares / count - mean * mean, 0.0)) + 2))
+    colour_gain = np.float32(6 / (max(mean - BLACK, 0.0) + 12))
+    for row in range(size // 2):
+        for corner in range(4):
             for column in range(size // 2):
-                colour = (chroma[channel, row, column] - NEUTRAL) * colour_gain
-                out[4 + channel, row, column] = colour / (1 + abs(colour) / 4)
+                out[corner, row, column] = luma[2 * row + corner // 2, 2 * column + corner % 2]
+    _squash(out[:4].ravel(), out[:4].ravel(), np.float32(mean), gain)
+    _squash(chroma.ravel(), out[4:].ravel(), np.float32(NEUTRAL), colour_gain)
+
+
+@kernel
+def _squash(values: Floats, out: Floats, centre: np.float32, gain: np.float32) -> None:
+    for i in range(len(out)):
+        level = (values[i] - centre) * gain
+        out[i] = level / (np.float32(1) + abs(level) * np.float32(0.25))
