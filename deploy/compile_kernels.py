@@ -6,11 +6,10 @@ from pathlib import Path
 import av
 import numpy as np
 
+from detector.locations import SHIPPED
 from pipeline import scan
 from pipeline.detecting import warm_up
 from pipeline.messages import Settings
-
-MODELS = ("default", "kurylyak", "pakazad")
 
 
 def write_clip(path: Path) -> None:
@@ -29,7 +28,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         clip = Path(folder, "clip.mp4")
         write_clip(clip)
-        for model in MODELS:
+        for model in (path.stem for path in SHIPPED.glob("*.model")):
             warm_up(Settings(model=model))
             list(scan(clip, model=model))
 

@@ -1,6 +1,7 @@
 """What is happening now, which the page asks once a second."""
 
 import time
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def _describe(camera: CameraView) -> dict[str, object]:
         "problem": camera.problem and redact(camera.problem),
         "frame_age_s": camera.last_frame and max(0, time.time() - camera.last_frame),
         "size": camera.display_size,
-        "preview": camera.preview_number if camera.preview else None,
+        "preview": zlib.crc32(camera.preview) if camera.preview else None,  # names the picture
         "faces": [  # where they were in the preview, which may be a second old
             {"id": id, "box": camera.pictured.get(id, seen).box}
             for id, seen in camera.present.items()

@@ -80,7 +80,10 @@ def _resolve(listen: str) -> tuple[socket.AddressFamily, tuple[Any, ...]]:
 
 def _bind(listen: str, family: socket.AddressFamily, address: tuple[Any, ...]) -> socket.socket:
     try:
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
     except OSError as error:
         reason = os.strerror(error.errno or 0).lower()
         raise UsageError(f"cannot listen on {listen}: {reason}; choose another --listen") from None
+    # asyncio leaves this off on a socket made here, and each answer would then wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -36,7 +36,7 @@ class Card {
 
   constructor(name) {
     $("h3", this.node).textContent = $("h3", this.node).title = name;
-    $("button", this.node).onclick = () => edit(this.camera, this.image.src);
+    $("button", this.node).onclick = () => edit(this.camera, this.pictureAddress());
     // Boxes move when their picture arrives, not before it.
     this.image.onload = () => {
       this.image.hidden = false;
@@ -54,17 +54,13 @@ class Card {
   }
 
   showHealth() {
-    const { state, problem } = this.camera;
+    const { state, problem, faces, size, frame_age_s: age } = this.camera;
+    const sight = state === "up" && (faces.length ? format.count(faces.length, "face") : size?.join("×"));
+    const lastFrame = age !== null && `Last frame ${format.duration(age)} ago`;
     this.node.dataset.tone = STATES[state].tone;
-    setText($(".state", this.node), [STATES[state].words, this.detail()].filter(Boolean).join(" · "));
-    setText($(".problem", this.node), problem ?? "");
+    setText($(".state", this.node), [STATES[state].words, sight].filter(Boolean).join(" · "));
+    setText($(".problem", this.node), [problem, lastFrame].filter(Boolean).join("\n"));
     $(".problem", this.node).hidden = state === "up";
-  }
-
-  detail() {
-    const { state, faces, size, frame_age_s: age } = this.camera;
-    if (state !== "up") return age !== null && `last frame ${format.duration(age)} ago`;
-    return faces.length ? format.count(faces.length, "face") : size?.join("×");
   }
 
   showAreas() {
@@ -73,8 +69,12 @@ class Card {
     this.drawnAreas = JSON.stringify(areas);
   }
 
+  pictureAddress() {
+    return address("preview", { camera: this.camera.name, version: this.camera.preview });
+  }
+
   showPicture() {
-    const wanted = address("preview", { camera: this.camera.name, version: this.camera.preview });
+    const wanted = this.pictureAddress();
     if (this.image.getAttribute("src") === wanted && this.image.naturalWidth) this.showFaces();
     else this.image.src = wanted;
   }
