@@ -35,12 +35,17 @@ class Decoder:
         self._fresh = True
         self._keyframe = 0  # the number of the one that decoding last started from
         self.numbers_need_decoding = False  # the timestamps do not give the order of display
-        self.decoded = 0
-        self.damaged = 0
+        self._decoded = self._damaged = 0
+
+    def take_counts(self) -> tuple[int, int]:
+        """The frames decoded and the packets found damaged, since the last call."""
+        counts, self._decoded, self._damaged = (self._decoded, self._damaged), 0, 0
+        return counts
 
     def decode(self, placed: Placed, wanted: bool = True) -> list[Decoded]:
         """A frame that is not wanted is decoded only if others are built on it."""
         packet = placed.packet
+        self._damaged += packet.is_corrupt
         if self._intra_only and not wanted:
             return []
         if self._fresh:
@@ -55,7 +60,7 @@ class Decoder:
             return self._numbered(self._context.decode(packet))
         except av.FFmpegError:
             # Frames shown just before the keyframe that decoding started from may lack references.
-            self.damaged += placed.number >= self._keyframe
+            self._damaged += placed.number >= self._keyframe
             return []
 
     def decode_all(self, packets: Iterable[Placed]) -> Iterator[Decoded]:
@@ -77,7 +82,7 @@ class Decoder:
         frames += self._flush()
         if len(frames) != 1 or frames[0].is_corrupt:
             return None
-        self.decoded += 1
+        self._decoded += 1
         return Decoded(frames[0], keyframe.number, keyframe.offset, keyframe.time)
 
     def pass_over(self, number: int) -> None:
@@ -89,7 +94,7 @@ class Decoder:
             frames = self._context.decode(None)
         except av.FFmpegError:
             frames = []
-            self.damaged += 1
+            self._damaged += 1
         self._context.flush_buffers()
         self._fresh = True
         return frames
@@ -105,11 +110,11 @@ class Decoder:
     def _numbered(self, frames: list[av.VideoFrame]) -> list[Decoded]:
         shown = []
         for frame in frames:
-            self.decoded += 1
+            self._decoded += 1
             placed = self._moment_of(frame)
             if placed and placed.number > self._last:
                 self._last = placed.number
-                self.damaged += frame.is_corrupt
+                self._damaged += frame.is_corrupt
                 shown.append(Decoded(frame, placed.number, placed.offset, placed.time))
         return shown
 

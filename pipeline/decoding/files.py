@@ -57,7 +57,7 @@ def plan(path: AnyPath, settings: Settings, segment_s: float = SEGMENT_S) -> Rec
         first: list[Decoded] = []
         for placed in timeline.place_all(packets):
             first = first or decoder.decode(placed)
-            if placed.before is not None:
+            if placed.is_keyframe:
                 cutter.take(placed)
         if not (first := first or decoder.drain()):
             raise VideoError("none of its frames can be decoded")

@@ -114,7 +114,7 @@ class Gate:
 def _differ(now: Floats, sent: Floats, gains: Floats, highlight: float, out: Floats) -> None:
     """Fills `out` with four measures of each tile, given the change of exposure since it was sent.
 
-    How far the pattern within it has changed, in grey levels; how much of that its contrast excuses;
+    How far the pattern within it has changed, in grey levels; how much its contrast excuses;
     its change as a whole, where 1 is the threshold; and its worst cell, with nothing allowed for.
     """
     left_over = np.empty(CELLS, np.float32)

@@ -7,6 +7,8 @@ person stepping into view shows in one packet, and a distant one only in the sum
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +20,11 @@ SPANS_S = (0.0, 0.2, 0.6)  # one packet; a step into view; most of the shortest 
 DEVIATIONS = 4.5
 WORST_SEEN_FACTOR = 1.3  # for sizes with rare spikes, which deviations understate
 LEAST_MARGIN_BYTES = 24.0  # a packet's header alone varies by a few
-# Sleep only where a visit shows if it adds this share of a keyframe to each packet.
-MAX_BLIND_SHARE = 0.05
+KEYFRAME_TOLERANCE = 0.12
+CLEAN_SHARE = 0.5  # of its keyframe, for all the other packets of a group together
+LEAST_SWING = 0.025  # in bit rate from group to group; a steadier one may be held constant
+MAX_BYTES_A_PIXEL = 0.005  # above this noise is being coded, and a visitor only takes its place
+MAX_BLIND_SHARE = 0.06  # of a keyframe: the most that a visit may add to each packet unnoticed
 LOW_SHARE = 0.75  # a group this far below the idle level means that the level has changed
 
 
@@ -37,7 +42,7 @@ class Limits:
     def __init__(self, groups: Sequence[Group]) -> None:
         length = min(len(group.sizes) for group in groups)
         sizes = np.array([group.sizes[:length] for group in groups], np.float64)
-        rate = (len(groups[-1].sizes) + 1) / (groups[-1].end_s - groups[-1].start_s)
+        rate = (len(groups[0].sizes) + 1) / (groups[0].end_s - groups[0].start_s)
         spans = sorted({min(max(1, round(span_s * rate)), length) for span_s in SPANS_S})
         self._length = length
         self._level = float(sizes.mean())
@@ -74,16 +79,34 @@ class IdleLevel:
         while self._groups and self._groups[-1].end_s > offset:
             self._groups.pop()
 
-    def limits(self) -> Limits | None:
-        """None unless these sizes can be trusted to show a visit."""
-        if len(self._groups) < LEAST_GROUPS or _is_rate_controlled(self._groups):
+    def limits(self, pixels: int) -> Limits | None:
+        """None unless the sizes, of pictures with this many pixels, would show a visit."""
+        groups = self._alike()
+        if len(groups) < LEAST_GROUPS or not (_is_clean(groups) or _is_free(groups, pixels)):
             return None
-        limits = Limits(self._groups)
+        limits = Limits(groups)
         return limits if limits.blind_share <= MAX_BLIND_SHARE else None
 
+    def _alike(self) -> list[Group]:
+        """Back to the last change of quality, which shows in the size of an unchanged keyframe."""
+        alike: list[Group] = []
+        for group in reversed(self._groups):
+            if abs(group.keyframe_size / self._groups[-1].keyframe_size - 1) > KEYFRAME_TOLERANCE:
+                break
+            alike.append(group)
+        return alike
 
-def _is_rate_controlled(groups: Sequence[Group]) -> bool:
-    return False
+
+def _is_clean(groups: Sequence[Group]) -> bool:
+    """Next to nothing is spent between keyframes, so a visit cannot be paid for out of that."""
+    return all(sum(group.sizes) <= CLEAN_SHARE * group.keyframe_size for group in groups)
+
+
+def _is_free(groups: Sequence[Group], pixels: int) -> bool:
+    """The bit rate is seen to follow the scene, and little of it goes on noise."""
+    rates = [(g.keyframe_size + sum(g.sizes)) / (len(g.sizes) + 1) for g in groups]
+    swing = median(abs(later / earlier - 1) for earlier, later in pairwise(rates))
+    return swing >= LEAST_SWING and median(rates) <= MAX_BYTES_A_PIXEL * pixels
 
 
 def _sums(sizes: Sizes, span: int) -> Sizes:

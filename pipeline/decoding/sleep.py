@@ -16,7 +16,7 @@ ONSET_S = 0.5  # a change can begin this long before a look shows it
 
 
 class Sleep:
-    """Hears of every packet and every stir. Holds packets from `hold` until `wake`."""
+    """Hears of every packet and every stir. A stream is asleep while it has packets `held`."""
 
     def __init__(self) -> None:
         self.held: list[Placed] = []  # a keyframe that has been looked at, and what followed it
@@ -30,12 +30,12 @@ class Sleep:
         self._stirred_s, self._limits = offset, None
         self._idle.forget_after(offset - ONSET_S)
 
-    def allows_skipping(self, placed: Placed) -> bool:
-        """Takes the next packet. For a keyframe: may the packets around it go undecoded, if its
-        picture is unchanged? For another: may it join those that are held?
-        """
-        if placed.before is not None:
-            return self._close_group(placed)
+    def wake(self) -> list[Placed]:
+        held, self.held = self.held, []
+        return held
+
+    def allows_holding(self, placed: Placed) -> bool:
+        """Takes a packet between keyframes. May it join those that are held?"""
         if len(self._totals) > MAX_HELD_PACKETS:
             return False
         self._totals.append(self._totals[-1] + placed.packet.size)
@@ -48,34 +48,28 @@ class Sleep:
             and placed.offset - self.held[0].offset <= MAX_KEYFRAME_GAP_S
         )
 
-    def wake(self) -> list[Placed]:
-        held, self.held = self.held, []
-        return held
-
-    def _close_group(self, keyframe: Placed) -> bool:
-        group = self._group_until(keyframe.offset)
-        self._keyframe, self._totals = (keyframe.packet.size, keyframe.offset), [0]
+    def allows_dozing(self, keyframe: Placed, pixels: int) -> bool:
+        """Takes a keyframe. If its picture is unchanged, may the packets around it go undecoded?"""
+        packet, group = keyframe.packet, self._group_until(keyframe.offset)
+        self._keyframe, self._totals = (packet.size, keyframe.offset), [0]
         limits, self._limits = self._limits, None
         if group is None or self._stirred_s >= group.start_s:
             return False
         if limits and limits.is_undercut_by(group):
             self._idle = IdleLevel()
         self._idle.learn(group)
-        # New parameters would leave the decoder unable to go back for the held packets.
-        if keyframe.offset - self._stirred_s < STILL_S or keyframe.packet.has_sidedata(
-            "new_extradata"
-        ):
-            return False
-        self._limits = self._idle.limits()
+        # After new parameters, the decoder could not go back for the held packets.
+        ordinary = not (packet.is_corrupt or packet.has_sidedata("new_extradata"))
+        if ordinary and keyframe.offset - self._stirred_s >= STILL_S:
+            self._limits = self._idle.limits(pixels)
         return self._limits is not None
 
     def _group_until(self, end_s: float) -> Group | None:
-        if (
-            self._keyframe is None
-            or not LEAST_GROUP_PACKETS < len(self._totals) <= MAX_HELD_PACKETS
-        ):
+        """The group that has just ended, if it is of a length that could be slept through."""
+        if self._keyframe is None:
             return None
         size, start_s = self._keyframe
         sizes = [after - before for before, after in pairwise(self._totals)]
-        fits = 0 < end_s - start_s <= MAX_KEYFRAME_GAP_S
+        fits = LEAST_GROUP_PACKETS <= len(sizes) < MAX_HELD_PACKETS
+        fits &= 0 < end_s - start_s <= MAX_KEYFRAME_GAP_S
         return Group(size, sizes, start_s, end_s) if fits else None

@@ -7,6 +7,7 @@ from pipeline.decoding.gate import Change
 
 FAINT_SHARE = 0.005  # this share of the tiles, none of them clearly changed, may be noise
 TICK_S = (0.7, 1.4)  # between two changes of a clock's last digit, as the looks see them
+STOPPED_S = 12.0  # a tile that rests this long is no longer taken for one
 LEARNING_TICKS = 2
 MAX_CLOCK_TILES = 12  # that tick; any more is not a clock
 OTHER_DIGITS = np.ones((1, 7), np.uint8)  # around the tiles that tick
@@ -28,11 +29,11 @@ class Stillness:
 
     def note(self, change: Change, offset: float) -> None:
         """A tile ticks if it changes once a second; if it changes more often, it does not."""
-        if not change.moved.any():
+        if not (change.moved.any() or self._clock.any()):
             return
         gap = offset - self._changed_at
         self._ticks += change.moved & (gap >= TICK_S[0]) & (gap <= TICK_S[1])
-        self._ticks[change.moved & (gap < TICK_S[0])] = 0
+        self._ticks[np.where(change.moved, gap < TICK_S[0], gap > STOPPED_S)] = 0
         self._changed_at[change.moved] = offset
         ticking = self._ticks >= LEARNING_TICKS
         if np.count_nonzero(ticking) > MAX_CLOCK_TILES:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import av
 from av.video import VideoStream
 
-from pipeline.decoding.sampling import beat
+from pipeline.decoding.beats import beat
 from pipeline.decoding.streams import Packet
 from pipeline.messages import Clock
 
@@ -41,6 +41,10 @@ class Placed:
     on_beat: bool = True  # the first frame of its beat, and so the one to look at
     group: int = 0  # the first frame number among the packets from its keyframe to the next
     before: Clock | None = None  # on a keyframe: where a timeline that starts here has to stand
+
+    @property
+    def is_keyframe(self) -> bool:
+        return self.before is not None
 
 
 class Timeline:
@@ -139,7 +143,7 @@ class Timeline:
         self._number += 1
 
     def _next_offset(self, stamp: float | None, packet: Packet) -> float:
-        if stamp is not None and self._stamp is not None and stamp > self._stamp:
+        if stamp is not None and self._stamp is not None and stamp != self._stamp:
             step, ahead = stamp - self._stamp, stamp + self._shift - self._offset
             if -JITTER_S < ahead <= self._jump_s:
                 if 1 / MAX_RATE <= step <= JUMP_S:

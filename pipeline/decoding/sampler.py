@@ -1,0 +1,94 @@
+"""Chooses what to decode and what to look at, awake and asleep."""
+
+from collections.abc import Callable, Iterator
+
+from av.video import VideoStream
+from av.video.frame import PictureType
+
+from pipeline.decoding.beats import beat
+from pipeline.decoding.decoder import Decoded, Decoder
+from pipeline.decoding.sleep import ONSET_S, SLEEPING_CODECS, Sleep
+from pipeline.decoding.timeline import Placed
+from pipeline.decoding.viewer import View, Viewer
+from pipeline.messages import Settings
+
+
+class Sampler:
+    """One stream's packets in, views out, in order. Use each view before asking for the next."""
+
+    def __init__(self, stream: VideoStream, settings: Settings, skips: Callable[[], bool]) -> None:
+        self.decoder = Decoder(stream)
+        self.viewer = Viewer(stream, settings)
+        self._context = stream.codec_context
+        self._skips = skips
+        self._sleep = Sleep()
+        self._may_sleep = settings.sleep and self._context.name in SLEEPING_CODECS
+        self._keyframes_stand_alone = False
+        self._beat: int | None = None
+        self._viewed_s = 0.0
+        self._unseen: Decoded | None = None  # the latest frame, unless it was looked at
+
+    def take(self, placed: Placed, stay_awake: bool) -> Iterator[View]:
+        if not self._may_skip(placed) or stay_awake:
+            yield from self._decode(placed)
+        elif placed.is_keyframe:
+            yield from self._doze(placed)
+        else:
+            self._sleep.held.append(placed)
+
+    def empty_out(self) -> Iterator[View]:
+        """The views still held, down to the last frame. What comes next has to be a keyframe."""
+        yield from self._wake()
+        yield from self._sample(self.decoder.drain())
+        if self._unseen and not self._skips():
+            yield self._view(self._unseen)
+        self._sleep = Sleep()
+
+    def _may_skip(self, placed: Placed) -> bool:
+        if not self._may_sleep:
+            return False
+        if not placed.is_keyframe:
+            return self._sleep.allows_holding(placed)
+        idle = self._sleep.allows_dozing(placed, self._context.width * self._context.height)
+        return idle and self._keyframes_stand_alone and not self.decoder.numbers_need_decoding
+
+    def _doze(self, keyframe: Placed) -> Iterator[View]:
+        """Looks at a keyframe alone. If nothing stirs, the packets held before it are let go."""
+        yield from self._sample(self.decoder.drain())
+        decoded = self.decoder.peek(keyframe)
+        view = self.viewer.view(decoded) if decoded else None
+        if view is None or view.stirs or view.change.relit:
+            yield from self._decode(keyframe)
+            return
+        self._sleep.held = [keyframe]
+        self.decoder.pass_over(keyframe.number)
+        self._beat, self._viewed_s, self._unseen = beat(keyframe.offset), keyframe.offset, None
+        yield view
+
+    def _decode(self, placed: Placed) -> Iterator[View]:
+        yield from self._wake()
+        yield from self._sample(self.decoder.decode(placed, placed.on_beat or self._beat is None))
+
+    def _wake(self) -> Iterator[View]:
+        for placed in self._sleep.wake():
+            yield from self._sample(self.decoder.decode(placed, placed.on_beat))
+
+    def _sample(self, frames: list[Decoded]) -> Iterator[View]:
+        for decoded in frames:
+            if decoded.frame.key_frame:  # under intra refresh, that is only where a sweep starts
+                self._keyframes_stand_alone = decoded.frame.pict_type == PictureType.I
+            self._unseen = decoded
+            previous, self._beat = self._beat, beat(decoded.offset)
+            if self._beat == previous:
+                continue
+            if not self._skips():
+                yield self._view(decoded)
+            elif decoded.offset - self._viewed_s > ONSET_S:  # unseen too long to count as idle
+                self._sleep.stir(decoded.offset)
+
+    def _view(self, decoded: Decoded) -> View:
+        view = self.viewer.view(decoded)
+        self._viewed_s, self._unseen = decoded.offset, None
+        if view.stirs:
+            self._sleep.stir(decoded.offset)
+        return view
