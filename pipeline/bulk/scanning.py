@@ -25,6 +25,7 @@ from pipeline.sink import Sink
 from pipeline.sink.events import Event
 
 TICK_S = 0.25
+EXPORTED_STATES = ("waiting", "done", "skipped", "partial", "failed")
 
 
 @contextmanager
@@ -139,7 +140,9 @@ class Scan:
                 yield from job.join_next()
             if job.state == "waiting":
                 return
-            self._states.update({self._unpublished.popleft().state: 1, "waiting": -1})
+            self._unpublished.popleft()
+            skipped = job.was_finished and job.state == "done"
+            self._states.update({"skipped" if skipped else job.state: 1, "waiting": -1})
 
     def _on_report(self, report: Report) -> None:
         if segment := report.source.segment:
@@ -154,9 +157,7 @@ class Scan:
     def _tick(self, now: bool = False) -> None:
         if now or time.monotonic() - self._ticked_s >= TICK_S:
             self._ticked_s, tally = time.monotonic(), self.tally
-            files = {
-                state: self._states[state] for state in ("waiting", "done", "partial", "failed")
-            }
+            files = {state: self._states[state] for state in EXPORTED_STATES}
             self.sink.progress(files=files, footage_s=tally.footage_s, done_s=tally.done_s)
             self.sink.tick(self._health)
             self.on_tick()
