@@ -13,10 +13,13 @@ from pipeline.messages import Settings
 
 
 def write_clip(path: Path) -> None:
-    """A second of noise that slides across part of the picture, for the change gate to see."""
-    picture = np.random.default_rng(0).integers(256, size=(128, 160, 3), dtype=np.uint8)
+    """Some kernels run only on colour, on part of a picture changing, or on MJPEG's full range."""
+    random = np.random.default_rng(0)
+    colours = random.integers(60, 160, size=(4, 5, 3)).repeat(32, axis=0).repeat(32, axis=1)
+    picture = (colours + random.integers(40, size=(128, 160, 1))).astype(np.uint8)
     with av.open(path, "w") as container:
-        stream = container.add_stream("mpeg4", rate=10)
+        stream = container.add_stream("mjpeg", rate=10)
+        stream.pix_fmt = "yuvj420p"
         stream.height, stream.width, _ = picture.shape
         for _ in range(10):
             picture[:64] = np.roll(picture[:64], 5, axis=1)
@@ -26,7 +29,7 @@ def write_clip(path: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        clip = Path(folder, "clip.mp4")
+        clip = Path(folder, "clip.avi")
         write_clip(clip)
         for model in (path.stem for path in SHIPPED.glob("*.model")):
             warm_up(Settings(model=model))
