@@ -110,8 +110,7 @@ configs:
       port 6379
       dir /data
       requirepass "${REDIS_PASSWORD}"
-      appendonly yes
-      save ""
+      save 60 1
       maxmemory-policy noeviction
   alertmanager:
     content: |

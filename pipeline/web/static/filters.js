@@ -44,10 +44,15 @@ function showChoices(name) {
   fields[name].hidden = fields[name].length === 1;
 }
 
+function showChosen(name) {
+  fields[name].value = current()[name] ?? "";
+  if (fields[name].selectedIndex < 0) showChoices(name); // a link may name one that is not offered
+}
+
 function showFilters() {
   const { last, since, until, since_offset: from, until_offset: to } = current();
-  showChoices("source");
-  showChoices("zone");
+  showChosen("source");
+  showChosen("zone");
   fields.last.value = since || until ? "between" : to ? "offsets" : (last ?? "");
   $("#offsets").textContent = `${format.offset(from ?? 0)} to ${format.offset(to ?? 0)}`;
   $("#offsets").hidden = !to;
