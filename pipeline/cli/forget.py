@@ -20,6 +20,7 @@ def forget(
 ) -> None:
     """Delete appearances for good, with their events and pictures."""
     from detector.errors import UsageError
+    from pipeline.bulk.forgetting import forget_unfinished
     from pipeline.config import load
     from pipeline.sink import forgetting, queries
     from pipeline.sink.asking import typed_filter
@@ -31,6 +32,7 @@ def forget(
         filter = typed_filter(store, source or [], since, until)
         if not yes and sys.stdin.isatty() and (count := queries.count(store, filter)):
             confirm(f"Delete {_appearances(count)} for good?", abort=True, err=True)
+        forget_unfinished(store, filter)
         print(f"Deleted {_appearances(forgetting.forget(store, filter))}.", file=sys.stderr)
 
 

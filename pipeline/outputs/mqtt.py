@@ -38,7 +38,9 @@ class MqttChannel(Channel):
         if self._sensors:
             while not session.received.empty():
                 message = session.received.get()
-                self._sensors.correct(message.topic, message.payload, retained=message.retain)
+                self._sensors.correct(
+                    message.topic, bytes(message.payload), retained=message.retain
+                )
             self._sensors.show()
 
     def send(self, logged: Logged, store: Store) -> None:

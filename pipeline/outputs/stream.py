@@ -35,9 +35,9 @@ class StreamChannel(Channel):
             raise UsageError("its url has an option that Redis's client does not take") from None
 
     def send(self, logged: Logged, store: Store) -> None:
-        fields = {"event": msgspec.json.encode(logged.as_of_now())}
+        event, settings = msgspec.json.encode(logged.as_of_now()), self._settings
         try:
-            self._redis.xadd(self._settings.stream, fields, maxlen=self._settings.max_length)
+            self._redis.xadd(settings.stream, {"event": event}, maxlen=settings.max_length)
         except RedisError as error:
             # An unknown command is echoed with its arguments, and HELLO's hold the password.
             raise TryAgain(str(error).partition(", with args")[0]) from None

@@ -23,7 +23,6 @@ class CameraView(Struct, frozen=True, kw_only=True):
     last_frame: float | None = None  # Unix time
     display_size: tuple[int, int] | None = None
     preview: bytes | None = None
-    preview_number: int = 0  # changes with the preview
     pictured: dict[str, Sighting] = {}  # what was present in the preview
     present: dict[str, Sighting] = {}
     moved: frozenset[str] = frozenset()  # those of `present` that are no posters
@@ -77,7 +76,6 @@ class Live:
             last_frame=report.time if report.decoder.frames else old.last_frame,
             display_size=report.display_size or old.display_size,
             preview=report.preview or old.preview,
-            preview_number=old.preview_number + bool(report.preview),
             pictured=report.present if report.preview else old.pictured,
             present=report.present,
             moved=frozenset(id for id in report.present if id in moved or id in self.moved_earlier),

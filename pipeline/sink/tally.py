@@ -82,6 +82,9 @@ class Tally:
         for stage, (entered, passed) in detector.windows.items():
             all_entered, all_passed = self.windows.get(stage, (0, 0))
             self.windows[stage] = (all_entered + entered, all_passed + passed)
+        for stage, seconds in ("decoder", decoder.seconds), ("detector", detector.seconds):
+            if seconds:
+                self.durations[stage].observe(seconds)
         if decoder.dropped_looks.get(OVERLOAD):
             self.overloaded_at = time.monotonic()
 
@@ -89,9 +92,6 @@ class Tally:
         self.add_work(
             FILES if report.source.segment else report.source.name, report.decoder, report.detector
         )
-        for stage, counts in ("decoder", report.decoder), ("detector", report.detector):
-            if counts.seconds:
-                self.durations[stage].observe(counts.seconds)
         if report.time is not None and report.decoder.frames:
             self.look_delay.observe(time.time() - report.time)
 
