@@ -16,7 +16,7 @@ from pipeline.decoding.looks import LookMaker
 from pipeline.decoding.sleep import MAX_KEYFRAME_GAP_S
 from pipeline.decoding.streams import Packet, Packets, open_video
 from pipeline.decoding.timeline import Placed, Timeline
-from pipeline.detecting import SourceDetector, warm_up
+from pipeline.detecting import SourceDetector
 from pipeline.messages import Patch
 from pipeline.tiles import Canvas
 
@@ -40,7 +40,6 @@ class Findings(Struct, kw_only=True):
 
 
 def examine(camera: Camera, longest_s: float) -> Findings:
-    warm_up(camera.settings)
     try:
         with _packets(camera, longest_s) as (stream, packets):
             began_s = process_time()
@@ -69,7 +68,7 @@ def _from_camera(connection: Connection, packet: Packet, deadline: float) -> Ite
 
 def _next_packet(connection: Connection) -> Packet:
     while not connection.backlog.finished:
-        if arrival := connection.backlog.get(timeout_s=1):
+        if connection.backlog.wait(1) and (arrival := connection.backlog.get()):
             return arrival.packet
     raise VideoError(connection.failure.problem)
 
@@ -91,6 +90,7 @@ def _sample(stream: Iterable[Placed], longest_s: float) -> list[Placed]:
 def _measure(
     camera: Camera, stream: VideoStream, sample: list[Placed], receiving_s: float
 ) -> Findings:
+    _search(camera, stream, sample)  # once untimed, to load the model and the compiled code
     patch, damaged, searching_s = _search(camera, stream, sample)
     sample_s = max(placed.offset for placed in sample)
     keyframes = [placed.offset for placed in sample if placed.packet.is_keyframe]

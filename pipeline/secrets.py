@@ -1,7 +1,9 @@
 """Keeping passwords out of text. A URL can hold one anywhere except in its scheme and host."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from urllib.parse import quote, unquote
 
 from detector.errors import UsageError
@@ -15,6 +17,7 @@ _ESCAPED = re.compile(r"([^%@/?#\s]|%[0-9A-Fa-f]{2})*")
 _URL_IN_TEXT = re.compile(
     r"\b[A-Za-z][A-Za-z0-9+]{0,15}://(?:.*@)?\S*?(?=['\",.:;)]{0,3}(?:\s|\Z))"
 )
+_ADDRESS_ARGUMENT = re.compile(r"(?:--[\w-]+=)?(?P<address>\w+:/.+|[\w.-]*:.*@.+)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,20 @@ def _unescape(text: str) -> str:
 def redact(text: str) -> str:
     """Cut every URL in `text` down to its scheme, host and port."""
     return _URL_IN_TEXT.sub(lambda url: _harmless(url[0]), text)
+
+
+def redact_arguments(text: str, arguments: Iterable[str]) -> str:
+    """Hide the addresses among `arguments` wherever `text` repeats them.
+
+    Knowing where each ends also catches those with spaces, with no scheme, or tidied as a path.
+    """
+    for argument in arguments:
+        if address := _ADDRESS_ARGUMENT.fullmatch(argument):
+            typed = address["address"]
+            harmless = _harmless(typed) if "://" in typed else HIDDEN
+            for form in (typed, repr(typed)[1:-1], str(PurePosixPath(typed))):
+                text = text.replace(form, harmless)
+    return text
 
 
 def _harmless(url: str) -> str:

@@ -10,7 +10,7 @@ import typer
 
 from detector.errors import FacesieveError, UsageError
 from pipeline.logs import start_logging
-from pipeline.secrets import redact
+from pipeline.secrets import redact, redact_arguments
 
 # Each is a function in the module of the same name, beside this file.
 COMMANDS = (
@@ -33,21 +33,22 @@ def run(arguments: list[str]) -> int:
         status = app(arguments or ["--help"], prog_name="facesieve", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
-        return _fail(error.format_message(), error.exit_code)
+        return _fail(error.format_message(), error.exit_code, arguments)
     except FacesieveError as error:
-        return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        return _fail(str(error), 2 if isinstance(error, UsageError) else 1, arguments)
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except BrokenPipeError:  # the reader has had enough; keep the flush at exit from failing too
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:  # a full disk, a folder that may not be written
-        return _fail(str(error), 1)
+        return _fail(str(error), 1, arguments)
     return status if isinstance(status, int) else 0
 
 
-def _fail(message: str, status: int) -> int:
-    print("facesieve:", redact(" ".join(map(str.strip, message.splitlines()))), file=sys.stderr)
+def _fail(message: str, status: int, arguments: list[str]) -> int:
+    lines = redact(redact_arguments(message, arguments)).splitlines()
+    print("facesieve:", *map(str.strip, lines), file=sys.stderr)
     return status
 
 

@@ -34,7 +34,7 @@ def _spell(name: str) -> str:
 
 
 def check(kind: type[Table], table: dict[str, Any], key: Key = ()) -> Table:
-    """`table` as a `kind`. Any key K can be given as K_env, the name of a variable that holds it."""
+    """`table` as a `kind`. Any key K can be given as K_env, naming a variable that holds it."""
     fields = {field.name: field for field in msgspec.structs.fields(kind)}
     values = {}
     for typed, value in table.items():

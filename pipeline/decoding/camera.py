@@ -8,16 +8,18 @@ from threading import Event
 from time import monotonic, time
 
 from pipeline.config import Camera
+from pipeline.decoding.beats import LOOKS_PER_SECOND
 from pipeline.decoding.camera_backlog import LATE_S, Arrival
 from pipeline.decoding.camera_connection import Connection, Failure
+from pipeline.decoding.camera_turns import Turns
 from pipeline.decoding.errors import VideoError
 from pipeline.decoding.looks import LookMaker
-from pipeline.decoding.sampling import LOOKS_PER_SECOND
 from pipeline.decoding.streams import Packets, open_video
 from pipeline.messages import CameraState, Ending, Look
 
 HEARTBEAT_S = 1.0
 POLL_S = 0.2  # how soon `stop` is noticed
+TURN_S = 0.02  # after this, a camera with no look to show lets the others decode
 GRACE_S = 3.0  # a camera that is back this soon was never down, so no face is announced again
 
 # The first and the longest wait between two calls. A wait counts from the start of the call before,
@@ -27,6 +29,7 @@ REFUSED_RETRY_S = 60.0, 900.0  # cameras lock an account after a few wrong passw
 STEADY_S = 1.0  # video for this long starts the waits afresh
 
 log = logging.getLogger(__name__)
+_turns = Turns()
 
 
 class CameraFeed:
@@ -35,7 +38,7 @@ class CameraFeed:
         self._maker = LookMaker(camera.source, busy=lambda: self._is_late() or self._busy())
         self._health = _Health(camera.name)
         self._arrival: Arrival | None = None  # the packet in hand
-        self._last_look = -inf
+        self._last_look = self._last_served = -inf
 
     def request_whole(self) -> None:
         """Make the next patch a whole one. Any thread may call this."""
@@ -88,14 +91,29 @@ class CameraFeed:
         while not connection.backlog.finished:
             if self._stop.is_set():
                 return
-            if arrival := connection.backlog.get(POLL_S):
-                if self._arrival is None:
-                    self._maker.start(connection.stream)
-                    self._maker.counts.reconnects += self._health.heard > -inf
-                yield from self._take(arrival)
+            if connection.backlog.wait(POLL_S):
+                yield from self._take_a_turn(connection)
             yield from self._heartbeat()
         if self._arrival:
             yield from self._maker.finish()
+
+    def _take_a_turn(self, connection: Connection) -> Iterator[Look]:
+        """Whoever has waited longest for a look goes first. Catching up gets only spare time."""
+        was_late, looks = connection.backlog.is_late, self._decode(connection)
+        with _turns.wait((was_late, self._last_served), POLL_S) as granted:
+            look = next(looks, None) if granted and connection.backlog.is_late <= was_late else None
+        if look:
+            self._last_served = monotonic()
+            yield look
+            yield from looks
+
+    def _decode(self, connection: Connection) -> Iterator[Look]:
+        ends = monotonic() + TURN_S
+        while monotonic() < ends and (arrival := connection.backlog.get()):
+            if self._arrival is None:
+                self._maker.start(connection.stream)
+                self._maker.counts.reconnects += self._health.heard > -inf
+            yield from self._take(arrival)
 
     def _take(self, arrival: Arrival) -> Iterator[Look]:
         if arrival.dropped_before:

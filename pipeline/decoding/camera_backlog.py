@@ -51,10 +51,15 @@ class Backlog:
             self._catch_up()
             self._changed.notify()
 
-    def get(self, timeout_s: float) -> Arrival | None:
+    def wait(self, timeout_s: float) -> bool:
+        """Whether a packet is there, or comes in this time."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._closed, timeout_s)
+            return bool(self._waiting)
+
+    def get(self) -> Arrival | None:
         with self._changed:
             self._catch_up()
-            self._changed.wait_for(lambda: self._waiting or self._closed, timeout_s)
             if not self._waiting:
                 return None
             arrival = self._pop()
@@ -70,6 +75,12 @@ class Backlog:
     def finished(self) -> bool:
         with self._changed:
             return self._closed and not self._waiting
+
+    @property
+    def is_late(self) -> bool:
+        with self._changed:
+            self._catch_up()
+            return self._is_past(LATE_S)
 
     def _catch_up(self) -> None:
         if self._newest_keyframe and self._is_past(LATE_S):

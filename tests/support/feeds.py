@@ -62,7 +62,7 @@ class Watched:
 
 
 def mjpeg_camera(picture_at, *, fps=10, login=None, path="/", requests=None):
-    """A context manager that gives an MJPEG camera's URL. It answers 401 to a wrong login or path."""
+    """A context manager that gives an MJPEG camera's URL. A wrong login or path gets a 401."""
     wanted = login and f"Basic {base64.b64encode(login.encode()).decode()}"
 
     class Handler(MjpegHandler):

@@ -141,10 +141,12 @@ def test_damaged_packets_are_counted_and_the_stream_goes_on(server, clip):
 
 def test_a_wrong_password_is_said_plainly_and_tried_again_slowly(caplog):
     requests = []
-    with mjpeg_camera(WALK.bgr, login="admin:right", requests=requests) as url:
-        with Watched(url.replace("//", "//admin:hunter2@")) as watched:
-            refusal = watched.first(lambda look: look.state == "refused")
-            watched.first(lambda look: look.number == refusal.number + 2)  # six quick retries' time
+    with (
+        mjpeg_camera(WALK.bgr, login="admin:right", requests=requests) as url,
+        Watched(url.replace("//", "//admin:hunter2@")) as watched,
+    ):
+        refusal = watched.first(lambda look: look.state == "refused")
+        watched.first(lambda look: look.number == refusal.number + 2)  # time for three quick tries
     assert refusal.problem == "wrong username or password"
     assert len(list(filter(None, requests))) == 1
     assert "wrong username or password" in caplog.text
@@ -170,9 +172,11 @@ def test_rtsp_digest_takes_an_awkward_password_typed_as_it_is(tmp_path, clip):
     ],
 )
 def test_a_password_reaches_the_camera_from_anywhere_in_the_url(typed, camera_wants):
-    with mjpeg_camera(WALK.bgr, **camera_wants) as url:
-        with Watched("http://" + typed.replace("HOST", url.removeprefix("http://"))) as watched:
-            assert watched.first(has_picture).state == "up"
+    with (
+        mjpeg_camera(WALK.bgr, **camera_wants) as url,
+        Watched("http://" + typed.replace("HOST", url.removeprefix("http://"))) as watched,
+    ):
+        assert watched.first(has_picture).state == "up"
     assert "p@ss" not in repr(watched.looks)
 
 
@@ -214,9 +218,11 @@ def test_after_being_held_up_it_jumps_to_the_present(server, clip):
             wait_for(lambda: publisher.sent > sent + 40)  # two seconds of video
             held.update(number=look.number, until=time.time())
 
-    with server.publish(clip, "held") as publisher:
-        with Watched(server.url("held"), on_look=hold_once) as watched:
-            after = watched.first(lambda look: held and look.patch and look.number > held["number"])
+    with (
+        server.publish(clip, "held") as publisher,
+        Watched(server.url("held"), on_look=hold_once) as watched,
+    ):
+        after = watched.first(lambda look: held and look.patch and look.number > held["number"])
     assert after.time > held["until"] - camera_backlog.LATE_S
     assert sum(look.counts.dropped_looks.get("overload", 0) for look in watched.looks) >= 5
     assert watched.total("decoded") < watched.total("frames") - 15

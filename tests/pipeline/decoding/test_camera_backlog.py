@@ -19,7 +19,7 @@ def run(steps):
         number = 0
         for step in steps:
             if step == "r":
-                read.append(backlog.get(0))
+                read.append(backlog.get())
             elif isinstance(step, str):
                 size = MAX_BYTES // 2 if step == "H" else 1
                 packet = SimpleNamespace(is_keyframe=step == "K", size=size, number=number)
@@ -29,7 +29,7 @@ def run(steps):
                 now += step
         backlog.close()
         while not backlog.finished:
-            read.append(backlog.get(0))
+            read.append(backlog.get())
     return list(filter(None, read))
 
 
