@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable
 from typing import TYPE_CHECKING
 
 from pipeline.messages import Health, Source
-from pipeline.runners.segments import Progress, SegmentResult, search_file_segment
+from pipeline.runners.segments import Progress, SegmentResult, decode_segment, search_segment
 
 if TYPE_CHECKING:
     from pipeline.config import Config
@@ -52,4 +52,4 @@ def run_segments(
     else:
         health(Health(workers={"decoder": 1, "detector": 1, "sink": 1}))
         for source in sources:
-            yield search_file_segment(source, progress)
+            yield search_segment(source, decode_segment(source), progress)

@@ -7,13 +7,25 @@ from contextlib import contextmanager
 
 from detector.errors import FacesieveError, UsageError
 from pipeline.config import Camera
-from pipeline.runners.notes import Played, Refused
+from pipeline.messages import Settings
+from pipeline.runners.notes import Played, Refused, Role
 from pipeline.runners.processes.parent import Parent
 
 CAMERA_STUCK_S = 30  # a feed gives a look every second, whatever its camera does
 RETRY_CRASHED_S = 2
 
 log = logging.getLogger(__name__)
+
+
+def load_models(role: Role, parent: Parent) -> None:
+    """Before taking cameras, so that no look waits for a model."""
+    from pipeline.detecting import warm_up
+
+    for model in role.models:
+        try:
+            warm_up(Settings(model=model))
+        except UsageError as error:
+            parent.tell(Refused(str(error)))
 
 
 def start_thread(name: str, work: Callable[[], None]) -> threading.Thread:

@@ -3,13 +3,16 @@
 Orders hold passwords, so they go over a private socket and nowhere else.
 """
 
+import json
 import secrets
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
+import msgspec
 from msgspec import Struct, field
 
 from pipeline.config import Camera
-from pipeline.messages import Report, Settings, Source
+from pipeline.messages import Report, Source
 from pipeline.runners.segments import SegmentResult
 
 
@@ -19,7 +22,7 @@ class Role(Struct, frozen=True, kw_only=True, tag=True):
     name: Literal["cameras", "segments", "decoder", "detector"]
     redis: str = ""
     cluster: str = ""
-    warm_up: tuple[Settings, ...] = ()  # to load models for, before it takes any work
+    models: frozenset[str] = frozenset()  # to load before it takes any camera
     scan: str | None = None  # a scan's own workers serve that scan alone
     takes_segments: bool = True
     # A replacement has the same, so it can free what its predecessor held without waiting.
@@ -29,7 +32,15 @@ class Role(Struct, frozen=True, kw_only=True, tag=True):
 class Watch(Struct, frozen=True, tag=True):
     """All the cameras that a worker has, or may take, from now on."""
 
-    cameras: tuple[Camera, ...]
+    packed: str  # as JSON, whose escapes can hold a file's name that is not UTF-8
+
+    @classmethod
+    def of(cls, cameras: Iterable[Camera]) -> Self:
+        return cls(json.dumps(msgspec.to_builtins(list(cameras))))
+
+    @property
+    def cameras(self) -> list[Camera]:
+        return msgspec.convert(json.loads(self.packed), list[Camera])
 
 
 class Search(Struct, frozen=True, tag=True):

@@ -2,7 +2,7 @@
 
 import threading
 
-from pipeline.detecting import SourceDetector
+from pipeline.detecting import SourceDetector, warm_up
 from pipeline.messages import Look, Report, Source
 from pipeline.runners.watchdog import watched
 
@@ -14,6 +14,7 @@ _turn = threading.Lock()
 class TurnTakingDetector:
     def __init__(self, source: Source) -> None:
         with _turn, watched():
+            warm_up(source.settings)
             self._detector = SourceDetector(source)
 
     @property

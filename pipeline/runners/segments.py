@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec import Struct, field
 
 from detector.errors import FacesieveError, UsageError
-from pipeline.messages import Appearance, DecoderCounts, Ending, Report, Source
+from pipeline.messages import Appearance, DecoderCounts, Ending, Look, Report, Source
 from pipeline.runners.counts import add_decoder_counts
 from pipeline.runners.watchdog import each_watched
 
@@ -22,6 +22,10 @@ class Unreadable(FacesieveError):
     """A segment that cannot be searched, however often it is tried."""
 
 
+class CutShort(FacesieveError):
+    """A try whose looks stopped before the segment's end."""
+
+
 class SegmentResult(Struct, frozen=True, kw_only=True):
     """Everything found in one segment. It has either an `ending` or an `error`."""
 
@@ -32,47 +36,45 @@ class SegmentResult(Struct, frozen=True, kw_only=True):
     counts: DecoderCounts = field(default_factory=DecoderCounts)
 
 
+def decode_segment(source: Source) -> Iterator[Look]:
+    from pipeline.decoding.files import segment_looks
+
+    with _blaming_the_file():
+        yield from each_watched(segment_looks(source))
+
+
+def search_segment(source: Source, looks: Iterator[Look], progress: Progress) -> SegmentResult:
+    from pipeline.runners.searching import TurnTakingDetector
+
+    detector, counts = TurnTakingDetector(source), DecoderCounts()
+    appearances: list[Appearance] = []
+    try:
+        for look in looks:
+            with _blaming_the_file():
+                report = detector.take(look)
+            progress(report)
+            appearances += report.appearances
+            counts = add_decoder_counts(counts, report.decoder)
+            if look.ending:
+                found = tuple(appearances)
+                return SegmentResult(
+                    source=source, appearances=found, ending=look.ending, counts=counts
+                )
+    except Unreadable as error:
+        return SegmentResult(source=source, error=str(error))
+    raise CutShort
+
+
 @contextmanager
-def blaming_the_file() -> Iterator[None]:
+def _blaming_the_file() -> Iterator[None]:
     """Whatever a strange file provokes in a stage, the other files go on."""
     try:
         yield
     except UsageError:
         raise
     except Exception as error:
-        raise Unreadable(
-            str(error) if isinstance(error, FacesieveError) else repr(error)
-        ) from error
-
-
-def search_file_segment(source: Source, progress: Progress) -> SegmentResult:
-    """Decode and search a segment in this thread."""
-    from pipeline.decoding.files import segment_looks
-    from pipeline.detecting import SourceDetector
-
-    def reports() -> Iterator[Report]:
-        with blaming_the_file():
-            yield from each_watched(map(SourceDetector(source).take, segment_looks(source)))
-
-    try:
-        return gather(source, reports(), progress)
-    except Unreadable as error:
-        return SegmentResult(source=source, error=str(error))
-
-
-def gather(source: Source, reports: Iterator[Report], progress: Progress) -> SegmentResult:
-    """The result that a segment's reports add up to."""
-    appearances: list[Appearance] = []
-    counts = DecoderCounts()
-    for report in reports:
-        progress(report)
-        appearances += report.appearances
-        counts = add_decoder_counts(counts, report.decoder)
-        if report.ending:
-            break
-    return SegmentResult(
-        source=source, appearances=tuple(appearances), ending=report.ending, counts=counts
-    )
+        expected = isinstance(error, FacesieveError)
+        raise Unreadable(str(error) if expected else repr(error)) from error
 
 
 @dataclass

@@ -1,13 +1,12 @@
 """A decoder process: cameras and segments in, looks out."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import redis
 from msgspec.structs import replace
 
 from pipeline.config import Camera
 from pipeline.decoding.camera import CameraFeed
-from pipeline.decoding.files import segment_looks
 from pipeline.messages import DecoderCounts, Look, Source
 from pipeline.runners.cluster.keys import CAMERA
 from pipeline.runners.cluster.leases import BEAT_S, Lease
@@ -18,7 +17,7 @@ from pipeline.runners.counts import add_decoder_counts
 from pipeline.runners.jobs import CAMERA_STUCK_S, telling_the_outcome
 from pipeline.runners.notes import Role, Watch
 from pipeline.runners.processes.parent import Parent
-from pipeline.runners.segments import blaming_the_file
+from pipeline.runners.segments import decode_segment
 from pipeline.runners.watchdog import each_watched
 
 
@@ -65,16 +64,11 @@ class Decoder(Worker):
         return offer.fingerprint is not None and fingerprint(offer.source) == offer.fingerprint
 
     def work_through(self, lease: Lease, source: Source) -> None:
-        def looks() -> Iterator[Look]:
-            with blaming_the_file():
-                yield from each_watched(segment_looks(source))
-
         writer = LookWriter(lease)
         try:
-            for look in looks():
-                if not writer.wait_until_under(FULL_AT):
+            for look in decode_segment(source):
+                if not writer.write_when_there_is_room(look):
                     return
-                writer.write(look)
             writer.wait_until_under(1)
             lease.stop.wait()  # the detector ends the try, once it has sent the result
         finally:
@@ -114,8 +108,7 @@ class CameraSender:
         """A file that plays as a camera is not over until its last look has been searched."""
         while not self._lease.stop.is_set():
             try:
-                if self._writer.wait_until_under(FULL_AT):
-                    self._writer.write(look)
+                if self._writer.write_when_there_is_room(look):
                     self._writer.wait_until_under(1)
                 return
             except redis.RedisError:

@@ -9,8 +9,8 @@ from functools import partial
 import redis
 from msgspec.structs import replace
 
-from detector.errors import UsageError
-from pipeline.detecting import warm_up
+from detector.errors import ModelError, UsageError
+from detector.locations import model_path
 from pipeline.messages import DecoderCounts, Look, MalformedMessage, Report, Source, encode
 from pipeline.runners.backlog import MAX_BACKLOG, PAUSED
 from pipeline.runners.cluster.keys import CAMERA, SEGMENT
@@ -19,11 +19,12 @@ from pipeline.runners.cluster.looks import LookReader
 from pipeline.runners.cluster.offers import Offer, tell_scan
 from pipeline.runners.cluster.worker import Worker
 from pipeline.runners.counts import add_decoder_counts
+from pipeline.runners.jobs import load_models
 from pipeline.runners.notes import Role, Searched
 from pipeline.runners.processes.parent import Parent
 from pipeline.runners.relay import ProgressRelay
 from pipeline.runners.searching import TurnTakingDetector
-from pipeline.runners.segments import blaming_the_file, gather
+from pipeline.runners.segments import search_segment
 
 QUIET_REPORTS = 3  # the most that wait for the sink from one camera, among those with no news
 
@@ -31,8 +32,7 @@ log = logging.getLogger(__name__)
 
 
 def work(role: Role, parent: Parent) -> None:
-    for settings in role.warm_up:
-        warm_up(settings)
+    load_models(role, parent)
     Detector(role, parent).run()
 
 
@@ -59,19 +59,14 @@ class Detector(Worker):
         return self.member.board.holders("decoder", SEGMENT)
 
     def can_reach(self, offer: Offer) -> bool:
-        model = offer.source.settings.model
-        return os.sep not in model or os.access(model, os.R_OK)
+        try:
+            return os.access(model_path(offer.source.settings.model), os.R_OK)
+        except ModelError:
+            return False
 
     def work_through(self, lease: Lease, source: Source) -> None:
-        def reports() -> Iterator[Report]:
-            detector = TurnTakingDetector(source)
-            for look in _unbroken_looks(lease):
-                with blaming_the_file():
-                    report = detector.take(look)
-                yield report
-
         with ProgressRelay(partial(tell_scan, lease)) as relay:
-            result = gather(source, reports(), relay.add)
+            result = search_segment(source, _unbroken_looks(lease), relay.add)
         tell_scan(lease, Searched(result))
 
 
@@ -81,10 +76,9 @@ def _unbroken_looks(lease: Lease) -> Iterator[Look]:
     while not lease.stop.is_set():
         if look := reader.next():
             if look.number != expected:
-                break
+                return
             expected += 1
             yield look
-    raise redis.RedisError("the try was cut short")
 
 
 class CameraSearch:

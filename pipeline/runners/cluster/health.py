@@ -41,7 +41,7 @@ def _measure(member: Member, streams: list[str]) -> tuple[int, int, float]:
 
 def _age_s(member: Member, stream: str) -> float:
     """By Redis's clock, which an entry's id begins with."""
-    pipeline = member.redis.pipeline()
+    pipeline = member.redis.pipeline(transaction=False)
     pipeline.xrange(stream, count=1)
     pipeline.time()
     oldest, (now_s, now_us) = pipeline.execute()

@@ -43,7 +43,9 @@ def _host(stages: Collection[Stage], config: Config, reload: Reload, watching: b
             _staff(crew, stages, config, watching)
 
         _staff(crew, stages, config, watching)
-        while not (controls.stopping or (watching and controls.all_played)):
+        while not controls.stopping:
+            if watching and controls.all_played and sink and sink.can_finish():
+                break
             for _, note in crew.poll(0 if sink else POLL_S):
                 controls.hear(note)
             if sink:
@@ -70,7 +72,7 @@ def _staff(crew: Crew, stages: Collection[Stage], config: Config, watching: bool
         Role,
         redis=config.redis or "",
         cluster=config.cluster,
-        warm_up=tuple(camera.settings for camera in cameras) or (config.settings,),
+        models=frozenset(each.settings.model for each in cameras or (config,)),
         takes_segments=not watching,  # no file may slow or crash the workers of `watch`
     )
     for stage in stages:
@@ -78,4 +80,4 @@ def _staff(crew: Crew, stages: Collection[Stage], config: Config, watching: bool
             crew.hire(role(name=stage))
     for worker in crew.workers:
         if worker.role.name == "decoder":
-            worker.tell(Watch(cameras))
+            worker.tell(Watch.of(cameras))

@@ -147,7 +147,7 @@ class Member:
                 after_beat()
                 self.redis.xread({self.keys.news: self.board.version}, block=int(BEAT_S * 1000))
             except redis.RedisError as error:
-                if not failing:
+                if not (failing or stop.is_set()):
                     log.warning("A %s has lost Redis, and keeps trying: %s", self.role, error)
                 failing = True
                 self._lapse()
@@ -161,12 +161,14 @@ class Member:
     def beating(self) -> Iterator[None]:
         """Be a member for the length of the block, from a thread."""
         stop = threading.Event()
-        threading.Thread(target=self.serve, args=(stop,), daemon=True).start()
+        thread = threading.Thread(target=self.serve, args=(stop,), daemon=True)
+        thread.start()
         try:
             yield
         finally:
             stop.set()
-            self.leave()
+            self.leave()  # which is news, and so wakes the thread
+            thread.join(BEAT_S)
 
     def leave(self) -> None:
         """Give everything up now, which spares the others the wait for it to expire."""

@@ -50,6 +50,16 @@ class LookWriter:
         self._depth, wants_whole = unfenced(transaction.execute()[1])
         return bool(wants_whole)
 
+    def write_when_there_is_room(self, look: Look) -> bool:
+        """False if the lease is to be given up first."""
+        while self.wait_until_under(FULL_AT):
+            try:
+                self.write(look)
+                return True
+            except redis.OutOfMemoryError:
+                self._lease.stop.wait(BEAT_S)
+        return False
+
     def delete(self) -> None:
         with suppress(redis.RedisError):  # they expire then
             self._redis.delete(self._stream, self._keys.room(self._lease.job))

@@ -2,8 +2,10 @@
 
 from pipeline.runners.cluster.keys import SEGMENT
 
-# These may run in a Redis that is full, or no sink could take its lease and drain it.
-_BOARD = f"""#!lua flags=allow-oom
+# In a Redis that is full only looks are refused, so what is in it can still be searched and stored.
+_EVEN_IF_FULL = "#!lua flags=allow-oom"
+
+_BOARD = f"""{_EVEN_IF_FULL}
 local members, leases, news, key_life_ms = KEYS[1], KEYS[2], KEYS[3], ARGV[1]
 
 local function keep()
@@ -59,11 +61,10 @@ if redis.call('HGET', leases, name) == value then
 end
 """
 
-# Runs commands, each preceded by its number of words, if the lease is held. It has no flags, so
-# in a full Redis it fails if its first write would add to memory, and otherwise runs to its end.
-FENCED = """
+# Runs commands, each preceded by its number of words, if the lease is held.
+FENCED = f"""{_EVEN_IF_FULL}
 if redis.call('HGET', KEYS[1], ARGV[1]) ~= ARGV[2] then return false end
-local replies, at = {}, 3
+local replies, at = {{}}, 3
 while at <= #ARGV do
     replies[#replies + 1] = redis.call(unpack(ARGV, at + 1, at + ARGV[at]))
     at = at + ARGV[at] + 1

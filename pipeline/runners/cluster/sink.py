@@ -13,6 +13,7 @@ from pipeline.runners.cluster.connection import Entry, entries_of
 from pipeline.runners.cluster.health import measure_health
 from pipeline.runners.cluster.leases import LEASE_MS, Lease, Member, unfenced
 from pipeline.runners.desk import BATCH, Desk, open_desk
+from pipeline.sink.store import StoreUnavailable
 
 WAIT_S = 0.2
 FLUSH_S = 1.0
@@ -67,6 +68,13 @@ class ClusterSink:
             time.sleep(WAIT_S)
             self._post[1].tick(self._health_alone)
 
+    def can_finish(self) -> bool:
+        """Not while reports wait for a sink, and this one may yet become it."""
+        try:
+            return bool(self._post) or not self._member.redis.xlen(self._member.keys.reports)
+        except redis.RedisError:
+            return False
+
     def flush(self, end_open: bool) -> None:
         """Store what is waiting, for a second at most. The rest is safe where it is."""
         if not self._post:
@@ -76,7 +84,8 @@ class ClusterSink:
             while more and time.monotonic() < deadline:
                 more = self._store_a_batch(*self._post, wait_s=0.001)
         if end_open:
-            self._post[1].sink.end_open()
+            with suppress(StoreUnavailable):  # the next sink ends them
+                self._post[1].sink.end_open()
 
     def _take_office(self) -> None:
         with suppress(redis.RedisError):

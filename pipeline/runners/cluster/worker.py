@@ -20,9 +20,10 @@ from pipeline.runners.cluster.spreading import free_to_take, to_ask_for
 from pipeline.runners.jobs import keep_trying, start_thread
 from pipeline.runners.notes import Refused, Role, Searched
 from pipeline.runners.processes.parent import Parent
-from pipeline.runners.segments import SegmentResult, Unreadable
+from pipeline.runners.segments import CutShort, SegmentResult, Unreadable
 
 OVERDUE_S = 0.9  # a camera that is free for this long is one that the idler workers cannot take
+AT_ONCE = 32  # cameras started between two beats, so that the next is not late
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +103,7 @@ class Worker(ABC):
         owners, workers = holders | heirs, board.members_of(self.kind)
         shuffled = random.sample(list(cameras), len(cameras))  # so that workers seldom collide
         free = [job for job in shuffled if job not in owners]
-        for job in free_to_take(me, workers, owners, free, self._overdue(free)):
+        for job in free_to_take(me, workers, owners, free, self._overdue(free))[:AT_ONCE]:
             self._start_camera(job)
         if not free:
             movable = [job for job in shuffled if job not in heirs and self.may_move(job)]
@@ -166,7 +167,7 @@ class Worker(ABC):
                 self.work_through(lease, source)
             except Unreadable as error:
                 tell_scan(lease, Searched(SegmentResult(source=source, error=str(error))))
-        except redis.RedisError:
+        except (redis.RedisError, CutShort):
             pass
         except UsageError as error:
             self._declined_scans.add(scan_of(lease.job))

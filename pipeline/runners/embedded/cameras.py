@@ -4,8 +4,13 @@ import threading
 
 from pipeline.config import Camera
 from pipeline.decoding.camera import CameraFeed
-from pipeline.detecting import warm_up
-from pipeline.runners.jobs import CAMERA_STUCK_S, keep_trying, start_thread, telling_the_outcome
+from pipeline.runners.jobs import (
+    CAMERA_STUCK_S,
+    keep_trying,
+    load_models,
+    start_thread,
+    telling_the_outcome,
+)
 from pipeline.runners.notes import Reported, Role, Watch
 from pipeline.runners.processes.parent import Parent
 from pipeline.runners.searching import TurnTakingDetector
@@ -13,16 +18,16 @@ from pipeline.runners.watchdog import each_watched
 
 
 def work(role: Role, parent: Parent) -> None:
-    for settings in role.warm_up:
-        warm_up(settings)
+    load_models(role, parent)
     parent.ask_for_grace()
     running: list[CameraThread] = []
     for order in iter(parent.orders.get, None):
         if isinstance(order, Watch):
-            _stop([thread for thread in running if thread.camera not in order.cameras])
-            running = [thread for thread in running if thread.camera in order.cameras]
+            wanted = order.cameras
+            _stop([thread for thread in running if thread.camera not in wanted])
+            running = [thread for thread in running if thread.camera in wanted]
             kept = [thread.camera for thread in running]
-            running += [CameraThread(new, parent) for new in order.cameras if new not in kept]
+            running += [CameraThread(new, parent) for new in wanted if new not in kept]
     _stop(running)
 
 

@@ -12,7 +12,7 @@ from pipeline.config import Camera, Config
 from pipeline.messages import Health, Report
 from pipeline.runners.backlog import MAX_BACKLOG, PAUSED
 from pipeline.runners.controls import Controls, Reload
-from pipeline.runners.desk import BATCH, Desk, open_desk
+from pipeline.runners.desk import BATCH, RETRY_S, Desk, open_desk
 from pipeline.runners.notes import Reported, Role, Watch
 from pipeline.runners.processes.crew import Crew
 
@@ -29,7 +29,7 @@ def watch_cameras(config: Config, reload: Reload) -> None:
             desk.sink.reconfigure(config)
             _deal_cameras(crew, config)
 
-        _deal_cameras(crew, config, warm_up=True)
+        _deal_cameras(crew, config)
         while not (controls.stopping or controls.all_played):
             if inbox.is_full:
                 time.sleep(POLL_S)  # the workers' sockets fill up, and then they wait too
@@ -46,11 +46,11 @@ def watch_cameras(config: Config, reload: Reload) -> None:
     controls.raise_if_a_file_failed()
 
 
-def _deal_cameras(crew: Crew, config: Config, warm_up: bool = False) -> None:
+def _deal_cameras(crew: Crew, config: Config) -> None:
     """Cameras stay with the worker that has them; new ones go to whichever has fewest."""
-    settings = tuple(camera.settings for camera in config.cameras.values()) if warm_up else ()
+    models = frozenset(camera.settings.model for camera in config.cameras.values())
     while len(crew.workers) < min(config.workers, len(config.cameras)):
-        crew.hire(Role(name="cameras", warm_up=settings))
+        crew.hire(Role(name="cameras", models=models))
     undealt = dict(config.cameras)
     hands: list[list[Camera]] = [
         [undealt.pop(old.name) for old in worker.watching.cameras if old.name in undealt]
@@ -59,7 +59,7 @@ def _deal_cameras(crew: Crew, config: Config, warm_up: bool = False) -> None:
     for camera in undealt.values():
         min(hands, key=len).append(camera)
     for worker, hand in zip(crew.workers, hands, strict=True):
-        worker.tell(Watch(tuple(hand)))
+        worker.tell(Watch.of(hand))
 
 
 class Inbox:
@@ -90,6 +90,8 @@ class Inbox:
                 self._waiting.popleft()
 
     def store_the_last(self) -> None:
+        if self._is_stuck:
+            time.sleep(RETRY_S)
         self.store()
         if lost := sum(bool(report.appearances) for _, report in self._waiting):
             raise FacesieveError(f"{lost} reports of faces are lost, as they could not be stored")

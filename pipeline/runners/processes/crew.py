@@ -38,7 +38,7 @@ class Worker:
 
     def __init__(self, role: Role) -> None:
         self.role = role
-        self.watching = Watch(())
+        self.watching = Watch.of([])
         self.false_starts = 0
         self.start()
 

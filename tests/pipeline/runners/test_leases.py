@@ -1,4 +1,5 @@
 import pytest
+import redis
 
 from pipeline.messages import (
     Appearance,
@@ -15,6 +16,7 @@ from pipeline.runners.cluster import detector
 from pipeline.runners.cluster.connection import connect
 from pipeline.runners.cluster.decoder import CameraSender
 from pipeline.runners.cluster.detector import ReportSender
+from pipeline.runners.cluster.health import measure_health
 from pipeline.runners.cluster.leases import Fenced, Member
 from pipeline.runners.cluster.looks import FULL_AT, LookReader, LookWriter
 
@@ -130,6 +132,17 @@ def test_with_no_detector_looks_are_dropped_and_counted_later(join, client):
     sender.send(look(20))
     lost = 20 - FULL_AT
     assert reader.next().counts == DecoderCounts(frames=lost + 1, dropped_looks={"overload": lost})
+
+
+def test_a_full_redis_refuses_looks_but_still_takes_and_gives_up_reports(join, client):
+    client.config_set("maxmemory", 1)
+    with pytest.raises(redis.OutOfMemoryError):
+        LookWriter(join().claim("decoder", DOOR)).write(look(0))
+    ReportSender(join("detector").claim("detector", DOOR)).send(report(FACE))
+    sink = join("sink")
+    assert measure_health(sink).queue_depth == {"looks": 0, "reports": 1}
+    [(entry, _)] = client.xrange(sink.keys.reports)
+    assert sink.claim("sink", "reports").run(("XDEL", sink.keys.reports, entry)) == [1]
 
 
 def test_a_request_for_a_whole_picture_reaches_the_decoder_once(join):

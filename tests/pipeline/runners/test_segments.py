@@ -3,9 +3,9 @@ import os
 import psutil
 import pytest
 from msgspec.structs import replace
-from pipeline.decoding.files import plan
 
 from detector.errors import UsageError
+from pipeline.decoding.files import plan
 from pipeline.messages import Settings, Source
 from pipeline.runners import run_segments, segments
 from pipeline.runners.cluster.offers import fingerprint

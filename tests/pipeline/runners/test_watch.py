@@ -1,3 +1,4 @@
+import os
 import signal
 import socket
 from urllib.parse import quote
@@ -98,20 +99,25 @@ def test_half_a_note_does_not_block_its_reader():
 
 def test_watching_files_ends_with_them_and_names_one_that_failed(site, runner):
     clip = write_video(site.folder / "clip.mp4", Scene((Visit(0, 1.5),)), duration_s=1.5)
+    clip = clip.rename(clip.with_name(os.fsdecode(b"caf\xe9.mp4")))
     (text := site.folder / "text.mp4").write_text("no video")
     site.configure({})
     watch = site.serve("watch", clip, text, "--workers", 1, *runner)
     assert watch.process.wait(90) == 1
     assert watch.log.splitlines()[-1].startswith("facesieve: text.mp4: ")
     [start] = watch.events(type="start")
-    assert (start["source"], site.unpaired(watch.events())) == ("clip.mp4", [])
+    assert (start["source"], site.unpaired(watch.events())) == (
+        "caf\N{REPLACEMENT CHARACTER}.mp4",
+        [],
+    )
 
 
-def test_a_missing_model_is_wrong_usage(site, busy_clip):
+def test_a_damaged_model_is_wrong_usage(site, busy_clip):
     site.configure({"door": busy_clip})
-    watch = site.serve("watch", "--model", site.folder / "absent.model")
+    (model := site.folder / "damaged.model").write_text("no model")
+    watch = site.serve("watch", "--model", model)
     assert watch.process.wait(90) == 2
-    assert "absent.model" in watch.log.splitlines()[-1]
+    assert "damaged.model" in watch.log.splitlines()[-1]
 
 
 @pytest.fixture
