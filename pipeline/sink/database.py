@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -108,11 +109,18 @@ def explaining(out: Path) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_IOERR and _is_full(out):
+            raise StoreUnavailable(f"cannot use the store in {out}: the disk is full") from None
         if code in _PASSING:
             raise StoreUnavailable(f"cannot use the store in {out}: {error}") from None
         if code in _DAMAGED:
             raise StoreError(f"{out / FILE_NAME} is damaged: {error}") from None
         raise
+
+
+def _is_full(out: Path) -> bool:
+    with explaining_files(out):
+        return shutil.disk_usage(out).free < 2**20
 
 
 @contextmanager

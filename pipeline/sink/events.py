@@ -34,7 +34,7 @@ class Event(Struct, frozen=True, kw_only=True):
         Box,
         Meta(description="x, y, width and height at that moment, in pixels as displayed."),
     ]
-    score: Annotated[float, Meta(ge=0, le=1, description="The best score so far.")]
+    score: Annotated[float, Meta(description="The best score so far, from 0 to 1.")]
     zones: Annotated[tuple[str, ...], Meta(description="Every zone that it has been in so far.")]
     moved: Annotated[bool, Meta(description="False until it has moved; a poster never does.")]
     late: Annotated[bool, Meta(description="True if this is old news by the time it is sent.")]

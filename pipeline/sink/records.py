@@ -34,6 +34,12 @@ class Record(Struct, frozen=True, kw_only=True):
         return snapshot_path(self.id) if self.snapshot_bytes else None
 
 
+def is_sound(sighting: Sighting) -> bool:
+    """Whether it could be read back and shown. MessagePack can carry a NaN, and JSON cannot."""
+    numbers = sighting.offset, sighting.score, sighting.time or 0, *sighting.box
+    return all(abs(number) < 6e10 for number in numbers)  # as a time, after the year 1
+
+
 def digest(id: str) -> bytes:
     return sha256(id.encode()).digest()[:12]
 

@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from msgspec.structs import replace
+
 from pipeline.messages import DecoderCounts, DetectorCounts, Health, Report
 from pipeline.sink.database import explaining_files
 from pipeline.sink.events import Event
@@ -131,7 +133,7 @@ class Sink:
 
     def tick(self, health: Health) -> None:
         """Housekeeping, to be called about once a second."""
-        self.live.health = health
+        self.live.health = replace(health, malformed=health.malformed + self.store.malformed)
         self.live.drop_the_gone()
         self._tally.keep_to(self.live.names())
         with suppress(StoreUnavailable), self._writing("housekeeping"):

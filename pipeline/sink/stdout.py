@@ -5,11 +5,13 @@ loses one only to a SIGKILL between two adjacent system calls. The other order w
 gap, since writing wakes the reader.
 """
 
+import errno
 import logging
 import os
 import select
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from pipeline.sink.store import Store, StoreUnavailable
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.5
+NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}  # which may pass, unlike a closed pipe
 
 
 class Printer:
@@ -28,6 +31,7 @@ class Printer:
         self._sources: frozenset[str] = frozenset()
         self._wake = threading.Event()
         self._stopping = False
+        self._trouble: int | None = None
         self._descriptor: int | None = 1 if sys.__stdout__ else None  # None: nobody reads
         self._thread = threading.Thread(target=self._run, name="stdout", daemon=True)
         self._thread.start()
@@ -84,5 +88,11 @@ class Printer:
             except BlockingIOError:
                 self._has_room()
             except OSError as error:
-                log.warning("standard output: %s; events are still stored", error.strerror)
-                self._descriptor = None
+                if error.errno != self._trouble:
+                    log.warning("standard output: %s; events are still stored", error.strerror)
+                self._trouble = error.errno
+                if error.errno in NO_ROOM:
+                    time.sleep(RETRY_S)
+                else:
+                    self._descriptor = None
+        self._trouble = None

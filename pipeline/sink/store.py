@@ -14,7 +14,7 @@ from msgspec import structs
 from pipeline.messages import Appearance, Sighting
 from pipeline.sink.database import StoreError, StoreUnavailable, connect, explaining, open_lock
 from pipeline.sink.events import Event, Logged, events_between
-from pipeline.sink.records import COLUMNS, Record, digest, from_row, to_json, to_row
+from pipeline.sink.records import COLUMNS, Record, digest, from_row, is_sound, to_json, to_row
 from pipeline.sink.snapshots import Snapshots
 
 __all__ = ["Store", "StoreError", "StoreUnavailable"]
@@ -31,6 +31,7 @@ class Store:
         self.out = out
         self.db = connect(out, create=create, wait_s=wait_s)
         self.snapshots = Snapshots(out)
+        self.malformed = 0  # revisions skipped
 
     def __enter__(self) -> Self:
         return self
@@ -85,6 +86,9 @@ class Store:
             return [event for one in appearances for event in self._revise(source, one, file)]
 
     def _revise(self, source: str, appearance: Appearance, file: bool) -> list[Event]:
+        if not all(map(is_sound, (appearance.first, appearance.last, appearance.best))):
+            self.malformed += 1
+            return []
         old, revision = self._stored(appearance.id)
         if appearance.revision <= revision or (old is None and self._forgotten(appearance.id)):
             return []
@@ -164,7 +168,8 @@ class Store:
         old, revision = self._stored(id)
         if old is None or old.ended:
             return []
-        last = seen if seen and (seen.time or 0) >= (old.last.time or 0) else old.last
+        is_later = seen and is_sound(seen) and (seen.time or 0) >= (old.last.time or 0)
+        last = seen if seen and is_later else old.last
         return self._write(old, structs.replace(old, last=last, ended=ended), revision)[1]
 
     def remove(self, ids: Iterable[str]) -> None:

@@ -24,7 +24,7 @@ class Histogram:
         self.sum = 0.0
 
     def observe(self, seconds: float) -> None:
-        seconds = max(seconds, 0.0)  # another machine's clock may be ahead
+        seconds = max(0.0, seconds)  # another machine's clock may be ahead
         self.counts[bisect_left(BOUNDS_S, seconds)] += 1
         self.sum += seconds
 

@@ -73,6 +73,17 @@ def test_the_published_schema_is_current():
     assert json_schema() == SCHEMA
 
 
+@pytest.mark.parametrize("nonsense", [{"score": float("nan")}, {"at": 1e18}, {"offset": 1e300}])
+def test_a_sighting_that_makes_no_sense_is_counted_and_skipped(tmp_path, nonsense):
+    with Sink(config_for(tmp_path)) as sink:
+        sink.take([report(appearance("a"), visit("bad", **nonsense))])
+        sink.take([report(present={"a": sighting(**nonsense)})])
+        sink.tick(HEALTH)
+        assert metric(sink, "messages_malformed_total") == 1
+    assert logged(tmp_path) == whole("a")
+    assert [record.last.offset for record in stored(tmp_path)] == [1]
+
+
 def test_only_an_old_event_is_late(tmp_path, capfd):
     with Sink(config_for(tmp_path)) as sink:
         sink.take([report(visit("old", at=time.time() - 600), visit("new", at=time.time() + 600))])

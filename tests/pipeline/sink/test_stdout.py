@@ -3,6 +3,7 @@
 import os
 import pty
 import random
+import resource
 import subprocess
 import sys
 import time
@@ -83,6 +84,23 @@ def test_a_closed_reader_is_mentioned_once_and_storing_goes_on(tmp_path):
         errors = process.communicate()[1]
     assert (process.returncode, len(stored(tmp_path))) == (0, 5)
     assert errors == b"standard output: Broken pipe; events are still stored\n"
+
+
+def test_a_file_that_cannot_grow_gets_every_line_once_it_can(tmp_path):
+    room, file = 2**30, tmp_path / "events.jsonl"
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with file.open("w+b") as output:
+        output.seek(room - 300)  # the file is sparse, and ends within the second line
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, hard))
+        try:
+            process = start(tmp_path / "out", 3, stdout=output)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+        with process:
+            assert b"File too large" in process.stderr.readline()
+            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (soft, hard))
+            wait_for(lambda: os.pread(output.fileno(), 9999, room - 300).count(b"\n") == 6)
+        assert steps(json_lines(os.pread(output.fileno(), 9999, room - 300))) == whole(*"012")
 
 
 def test_a_terminal_gets_text_that_it_will_not_obey(tmp_path):
