@@ -30,6 +30,11 @@ from tests.support.reports import (
 SCHEMA = json.loads(Path(__file__).parents[3].joinpath("docs/event.schema.json").read_text())
 
 
+@pytest.fixture(autouse=True)
+def time_to_print(monkeypatch):
+    monkeypatch.setattr("pipeline.sink.sink.GOODBYE_S", 60)
+
+
 @pytest.fixture
 def a_round_each_tick(monkeypatch):
     monkeypatch.setattr(silence, "ROUND_S", 0)

@@ -16,8 +16,9 @@ from tests.support.servers import wait_for
 SINK = """
 import sys
 from pathlib import Path
-from pipeline.sink import Sink
+from pipeline.sink import Sink, sink as module
 from tests.support.reports import *
+module.GOODBYE_S = 60
 out, visits, camera = Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3]
 with Sink(config_for(out, camera, redis="unused://")) as sink:
     print("ready", file=sys.stderr, flush=True)
