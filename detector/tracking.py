@@ -71,7 +71,7 @@ class Tracker:
         for track in self.tracks:
             track.rescale(picture.width / self._size[0], picture.height / self._size[1])
         self._size = picture.width, picture.height
-        self._unsearched, self._unswept = np.ones_like(changed), np.ones_like(changed)
+        self._unsearched, self._unswept = np.zeros_like(changed), np.zeros_like(changed)
         self._searched_s = self._swept_s = -np.inf
 
     def _sort_tracks(self, changed: Mask, offset: float) -> tuple[list[Track], list[Track]]:
