@@ -23,6 +23,8 @@ import cv2
 import psutil
 
 from benchmarks import rig
+from pipeline.sink import queries
+from pipeline.sink.store import Store
 from tests.support.footage import command, repeated, stored
 from tests.support.running import send
 from tests.support.video import Scene, Visit, write_video
@@ -91,6 +93,11 @@ def largest_peak_mb(process):
     return max(peaks_kb) * 1024 / 1e6
 
 
+def count_stored(out):
+    with Store(out) as store:
+        return queries.count(store, queries.Filter())
+
+
 def workers(bench):
     files = [bench.recording(f"folder/{number}.mp4", 600) for number in range(12)]
     for name, path, hours in (
@@ -108,8 +115,9 @@ def workers(bench):
 
 
 def kills(bench):
-    """Each kill comes at a random moment, and takes either the main process or all of them."""
-    files = [bench.recording(f"kills/{n}.mp4", s) for n, s in enumerate((60, HOUR_S, 400, 1800))]
+    """Each kill comes a random time after a random mark, to the main process or to them all."""
+    clip, lengths_s = bench.made_up_clip((256, 144), fps=2), (60, HOUR_S, 400, 1800)
+    files = [bench.recording(f"kills/{n}.mp4", s, clip) for n, s in enumerate(lengths_s)]
     folder, chance = files[0].parent, random.Random(bench.seed)
     clean, boxes = bench.new_out(), bench.site.folder / "boxes"
     clean_s = bench.scan(folder, "--boxes", boxes, workers=2, out=clean).wall_s
@@ -117,13 +125,15 @@ def kills(bench):
     for runner in ("embedded", "Redis"):
         out, killed = bench.new_out(), 0
         options = ["--boxes", boxes, *rig.runner_options(bench.site, runner == "Redis")]
-        for _ in range(KILLS):
+        for mark in sorted(chance.uniform(0, 0.7 * len(expected[0])) for _ in range(KILLS)):
             with start("scan", folder, "--workers", 2, "--out", out, *options) as process:
-                time.sleep(chance.uniform(0.2, 2 + 1.5 * clean_s / KILLS))
+                while process.poll() is None and count_stored(out) < mark:
+                    time.sleep(0.1)
+                time.sleep(chance.uniform(0, clean_s / KILLS))
                 if process.poll() is None:
                     send([process, *chance.choice([[], process.children()])], signal.SIGKILL)
                     killed += 1
-        before = len(stored(out))
+        before = count_stored(out)
         bench.scan(folder, *options, workers=2, out=out)
         same = (stored(out), boxes.read_bytes()) == expected
         bench.verdict.check(
@@ -161,7 +171,7 @@ def second_run(bench):
         os.link(clip, path)
     first, second = (bench.scan(folder, workers=2, out=out) for _ in range(2))
     bench.verdict.check(
-        second.wall_s < SECOND_RUN_S and len(stored(out)) == files,
+        second.wall_s < SECOND_RUN_S and count_stored(out) == files,
         f"{files:,} files: {first.wall_s:.1f} s at first, and {second.wall_s:.2f} s once finished",
     )
 

@@ -50,11 +50,16 @@ class Job:
     def problem(self) -> str | None:
         if self._failure:
             return self._failure if self._is_expected else None
-        return self.entry and (self.entry.error or self.entry.damage)
+        return (self.entry.error or self.entry.damage) if self.entry else None
 
     @property
     def can_join(self) -> bool:
         return self.entry is not None and self.entry.joined in self._parked
+
+    def retry_if_partial(self) -> None:
+        """The damage may have been the disk's or the network's, and not the file's."""
+        if self.state == "partial":
+            self.entry, self.was_finished, self._stale = None, False, "it was partial"
 
     def plan(self, settings: Settings) -> list[Source]:
         """The segments that are still to be searched."""
@@ -70,7 +75,7 @@ class Job:
             return []
         cuts = [segment.first_frame for segment in recording.segments]
         if self.entry is None or self.entry.cuts != cuts:
-            created = recording.created and recording.created.timestamp()
+            created = recording.created.timestamp() if recording.created else None
             self.entry = self._start_afresh(cuts, recording.duration_s, created)
         else:
             self._parked = self._ledger.parked(self.file.key)

@@ -63,6 +63,8 @@ class Scan:
             file.key: Job(file, stored.pop(file.key, None), settings, self.ledger, clock)
             for file in found.files
         }
+        for job in self.jobs.values() if replace else ():
+            job.retry_if_partial()
         self.others_with_other_settings = sum(
             bool(differences(entry.settings, settings)) for entry in stored.values()
         )
@@ -121,7 +123,7 @@ class Scan:
         """One transaction holds a result, all that it lets be published, and the progress."""
         with self.sink.store.transaction():
             if result and (segment := result.source.segment):
-                damage = result.ending and result.ending.damage
+                damage = result.ending.damage if result.ending else None
                 searched = Searched(
                     appearances=result.appearances, damage=damage, error=result.error
                 )

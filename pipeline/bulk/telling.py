@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pipeline.bulk.tally import Tally
-from pipeline.secrets import redact
 from pipeline.sink.printing import printable
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ NAMES_LISTED = 5
 
 
 def say(line: str) -> None:
-    print(printable(redact(line)), file=sys.stderr)
+    print(printable(line), file=sys.stderr)
 
 
 def complain(source: str, why: str) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.secrets import redact
+
 AnyPath = str | os.PathLike[str]
 
 # What operating systems and file servers keep for themselves, besides folders named with a dot.
@@ -40,8 +42,8 @@ def find_files(
 ) -> Found:
     """Every regular file under `paths`, less side files and the folders in `leave_out`."""
     walker = _Walker(is_side_file, {os.path.realpath(folder) for folder in leave_out})
-    for path in map(os.fspath, paths):
-        walker.start_at(path)
+    for path in paths:
+        walker.start_at(os.fspath(path))
     return walker.found
 
 
@@ -59,6 +61,9 @@ class _Walker:
         self._links: deque[str] = deque()
 
     def start_at(self, path: str) -> None:
+        if "://" in path and not os.path.lexists(path):
+            self.found.unreadable[redact(source_name(path))] = "an address is for `facesieve watch`"
+            return
         root = os.path.realpath(path)
         self._descend(path, root, named=True)
         while self._links:  # links come last, so that a file goes by its own name if it can

@@ -29,8 +29,10 @@ def detect(
     from pipeline.bulk.walking import find_files
     from pipeline.config import load
 
-    options = {"model": model, "min_face": min_face, "threshold": threshold, "skin": skin}
-    chosen = load(config, camera_urls=False, outputs=False, workers=workers, **options)
+    chosen = load(
+        config, camera_urls=False, outputs=False, workers=workers, model=model, min_face=min_face,
+        threshold=threshold, skin=skin,
+    )  # fmt: skip
     model_path(chosen.settings.model)
     found = find_files(paths, is_beside_pictures, leave_out=[chosen.out])
     for source, why in found.unreadable.items():

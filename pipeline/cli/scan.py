@@ -23,7 +23,7 @@ Timezone = Annotated[
     Option(metavar="ZONE", help="The zone of times in file names and --start: Europe/Paris."),
 ]
 Replace = Annotated[
-    bool, Option("--replace", help="Scan again what was scanned with other settings.")
+    bool, Option("--replace", help="Scan again what is partial or had other settings.")
 ]
 Boxes = Annotated[
     Path | None, Option(metavar="FILE", help="Write a JSON line for each frame with a face.")

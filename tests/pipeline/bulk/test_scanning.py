@@ -79,6 +79,15 @@ def test_bad_files_are_named_on_every_run_and_stop_nothing(video, scan, scene):
         assert "nvr/1 text.mp4: failed: it is not a video" in log
         assert "missing.mp4: failed: No such file" in log
         assert "Passed over 1 file with no video: nvr/player.xyz" in log
+    assert second.events == []
+    assert scan("nvr", "--replace").events == first.events[:2]
+
+
+def test_an_address_is_not_opened_and_its_password_is_not_shown(video, scan):
+    status, _, log = scan("rtsp://admin:hunter2@127.0.0.1/a", "--report", "report.html")
+    assert status == 1
+    assert "an address is for `facesieve watch`" in log
+    assert "hunter2" not in log + Path("report.html").read_text()
 
 
 def test_a_file_that_failed_in_part_is_tried_again(video, scan, monkeypatch):
