@@ -8,4 +8,4 @@ ROUNDING = 0.02  # of a beat: timestamps in whole milliseconds fall just short o
 
 def beat(offset: float) -> int:
     """Each beat's first frame is looked at. Beats lie on a grid, so that segments agree on them."""
-    return math.floor(round(offset, 6) * LOOKS_PER_SECOND + ROUNDING)
+    return math.floor(offset * LOOKS_PER_SECOND + ROUNDING)

@@ -109,7 +109,10 @@ class _Cutter:
     def take(self, keyframe: Placed) -> None:
         if keyframe.number == HIDDEN:
             return
-        self._recent.append(keyframe)
+        # In MPEG-PS only some keyframes have a position. One without is slow to find again.
+        far = not self._recent or keyframe.offset - self._recent[-1].offset > self._segment_s / 6
+        if keyframe.packet.pos is not None or far:
+            self._recent.append(keyframe)
         while len(self._recent) > 1 and self._recent[1].offset <= keyframe.offset - OVERLAP_S:
             self._recent.popleft()
         if keyframe.offset >= self.cuts[-1].offset + self._segment_s:

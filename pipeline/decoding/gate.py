@@ -13,6 +13,7 @@ from pipeline.tiles import Planes, TileMask, grid_shape, pack
 
 # A tile has changed when one of its cells is off by this many times the typical tile's worst cell.
 NOISE_FACTOR = 4.5
+NOISE_MEMORY = 0.95  # a look; an encoder that repeats a picture hides its noise only for a while
 # In grey levels: the floor keeps out a clean picture's keyframe pulse, and the ceiling keeps a
 # picture that moves all over from passing for noise.
 LEAST_THRESHOLD, MOST_THRESHOLD = 4.0, 7.0
@@ -52,10 +53,11 @@ class Gate:
         self._sent = np.zeros_like(self._cells.values)
         self._sent_exposure = np.ones(grid_shape(size), np.float32)
         self._differences = np.zeros((4, *grid_shape(size)), np.float32)
+        self._noise = 0.0
         self._blank = True
 
     def compare(self, planes: Planes) -> Change:
-        """Changes nothing, until `send` is given the result."""
+        """What was sent stays as it is, until `send` is given the result."""
         self._cells.measure(planes)
         now, sent = self._cells.values, self._sent
         if self._blank:
@@ -66,7 +68,8 @@ class Gate:
         highlight = HIGHLIGHT_SHARE * float(now[..., LEVEL].max())
         _differ(now, sent, exposure / self._sent_exposure, highlight, self._differences)
         pattern, texture, flat, plain = self._differences
-        noise = self._typical(pattern)
+        noise = max(self._typical(pattern), NOISE_MEMORY * self._noise)
+        self._noise = noise
         threshold = min(max(NOISE_FACTOR * noise, LEAST_THRESHOLD), MOST_THRESHOLD)
         strength = np.maximum((pattern - texture) / threshold, flat) * self._watched
         tint = self._typical(abs(now[..., U] - sent[..., U]) + abs(now[..., V] - sent[..., V]))

@@ -7,7 +7,7 @@ person stepping into view shows in one packet, and a distant one only in the sum
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from statistics import median
 
 import numpy as np
@@ -42,7 +42,7 @@ class Limits:
     def __init__(self, groups: Sequence[Group]) -> None:
         length = min(len(group.sizes) for group in groups)
         sizes = np.array([group.sizes[:length] for group in groups], np.float64)
-        rate = (len(groups[0].sizes) + 1) / (groups[0].end_s - groups[0].start_s)
+        rate = (len(groups[-1].sizes) + 1) / (groups[-1].end_s - groups[-1].start_s)
         spans = sorted({min(max(1, round(span_s * rate)), length) for span_s in SPANS_S})
         self._length = length
         self._level = float(sizes.mean())
@@ -81,20 +81,19 @@ class IdleLevel:
 
     def limits(self, pixels: int) -> Limits | None:
         """None unless the sizes, of pictures with this many pixels, would show a visit."""
-        groups = self._alike()
-        if len(groups) < LEAST_GROUPS or not (_is_clean(groups) or _is_free(groups, pixels)):
+        groups = self._of_one_quality()
+        if not groups or not (_is_clean(groups) or _is_free(groups, pixels)):
             return None
         limits = Limits(groups)
         return limits if limits.blind_share <= MAX_BLIND_SHARE else None
 
-    def _alike(self) -> list[Group]:
-        """Back to the last change of quality, which shows in the size of an unchanged keyframe."""
-        alike: list[Group] = []
-        for group in reversed(self._groups):
-            if abs(group.keyframe_size / self._groups[-1].keyframe_size - 1) > KEYFRAME_TOLERANCE:
-                break
-            alike.append(group)
-        return alike
+    def _of_one_quality(self) -> list[Group]:
+        """None at all while quality is changing, which shows in an unchanged keyframe's size."""
+        if len(self._groups) < LEAST_GROUPS:
+            return []
+        usual = median(group.keyframe_size for group in self._groups)
+        alike = [abs(g.keyframe_size / usual - 1) <= KEYFRAME_TOLERANCE for g in self._groups]
+        return list(compress(self._groups, alike)) if all(alike[-LEAST_GROUPS:]) else []
 
 
 def _is_clean(groups: Sequence[Group]) -> bool:

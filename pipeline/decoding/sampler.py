@@ -57,13 +57,17 @@ class Sampler:
         yield from self._sample(self.decoder.drain())
         decoded = self.decoder.peek(keyframe)
         view = self.viewer.view(decoded) if decoded else None
-        if view is None or view.stirs or view.change.relit:
+        if view and not (view.stirs or view.change.relit):
+            self._sleep.held = [keyframe]
+            self.decoder.pass_over(keyframe.number)
+            self._beat, self._viewed_s, self._unseen = beat(keyframe.offset), keyframe.offset, None
+            yield view
+        elif self._sleep.held:
+            yield from self._wake()
+            # If that showed only slow drift, sleep can go on from here.
+            yield from self._doze(keyframe) if self._sleep.is_armed else self._decode(keyframe)
+        else:
             yield from self._decode(keyframe)
-            return
-        self._sleep.held = [keyframe]
-        self.decoder.pass_over(keyframe.number)
-        self._beat, self._viewed_s, self._unseen = beat(keyframe.offset), keyframe.offset, None
-        yield view
 
     def _decode(self, placed: Placed) -> Iterator[View]:
         yield from self._wake()

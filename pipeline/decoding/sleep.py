@@ -26,6 +26,11 @@ class Sleep:
         self._keyframe: tuple[int, float] | None = None  # the size and offset of the latest
         self._totals = [0]  # running sums of the packet sizes since
 
+    @property
+    def is_armed(self) -> bool:
+        """The latest keyframe allowed dozing, and nothing has stirred since."""
+        return self._limits is not None
+
     def stir(self, offset: float) -> None:
         self._stirred_s, self._limits = offset, None
         self._idle.forget_after(offset - ONSET_S)
@@ -62,7 +67,7 @@ class Sleep:
         ordinary = not (packet.is_corrupt or packet.has_sidedata("new_extradata"))
         if ordinary and keyframe.offset - self._stirred_s >= STILL_S:
             self._limits = self._idle.limits(pixels)
-        return self._limits is not None
+        return self.is_armed
 
     def _group_until(self, end_s: float) -> Group | None:
         """The group that has just ended, if it is of a length that could be slept through."""

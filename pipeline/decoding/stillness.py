@@ -5,7 +5,7 @@ import numpy as np
 
 from pipeline.decoding.gate import Change
 
-FAINT_SHARE = 0.005  # this share of the tiles, none of them clearly changed, may be noise
+FAINT_SHARE = 0.01  # this share of the tiles, none of them clearly changed, may be noise
 TICK_S = (0.7, 1.4)  # between two changes of a clock's last digit, as the looks see them
 STOPPED_S = 12.0  # a tile that rests this long is no longer taken for one
 LEARNING_TICKS = 2

@@ -59,6 +59,7 @@ class Timeline:
         self._number, self._offset, self._shift = clock.number, clock.offset, clock.shift
         self._stamp, self._step = clock.stamp, clock.step or _stated_step(stream)
         self._group = self._number
+        self._beat = beat(self._offset) if self._number else -1
         self._queue: deque[Placed] = deque()
         self._unplaced: list[tuple[int, int, Placed]] = []  # a heap, by timestamp
         self._count = 0
@@ -94,6 +95,7 @@ class Timeline:
             placed.number = HIDDEN
         elif pts is None:
             self._settle(0)
+            self._reordered, self._newest_pts = False, None
             self._assign(placed, None)
         else:
             self._enqueue(placed, pts)
@@ -116,13 +118,14 @@ class Timeline:
         depth = self._context.reorder_depth if self._live else MAX_REORDER
         if self._newest_pts is not None and pts < self._newest_pts:
             behind_s = (self._newest_pts - pts) * self._tick_s
-            if behind_s > JUMP_S or not self._context.reorder_depth:
+            if behind_s > self._jump_s or not self._context.reorder_depth:
                 self._settle(0)  # the timestamps have started again
             else:
                 self._reordered = True
         self._newest_pts = pts
         heapq.heappush(self._unplaced, (pts, placed.index, placed))
-        self._settle(depth)
+        if len(self._unplaced) > depth:
+            self._settle(depth)
         if len(self._queue) > 4 * MAX_REORDER:  # one wild timestamp must not hold up the rest
             self._settle(0)
 
@@ -133,27 +136,30 @@ class Timeline:
 
     def _assign(self, placed: Placed, stamp: float | None) -> None:
         if self._number:
-            previous, self._offset = self._offset, self._next_offset(stamp, placed.packet)
-            placed.on_beat = beat(self._offset) > beat(previous)
+            self._offset = self._next_offset(stamp, placed.packet)
         elif stamp is not None:
             self._shift = self._offset - stamp
         if stamp is not None:
             self._stamp = stamp
-        placed.number, placed.offset = self._number, round(self._offset, 6)
+        placed.number, placed.offset = self._number, self._offset
+        previous, self._beat = self._beat, beat(self._offset)
+        placed.on_beat = self._beat > previous
         self._number += 1
 
     def _next_offset(self, stamp: float | None, packet: Packet) -> float:
         if stamp is not None and self._stamp is not None and stamp != self._stamp:
             step, ahead = stamp - self._stamp, stamp + self._shift - self._offset
             if -JITTER_S < ahead <= self._jump_s:
-                if 1 / MAX_RATE <= step <= JUMP_S:
+                if 1 / MAX_RATE <= step <= JUMP_S and abs(step - ahead) < LEAST_STEP_S:
                     self._step = step
-                return stamp + self._shift if ahead > 0 else self._offset + LEAST_STEP_S
+                # To the microsecond, since 1/30 + 2/30 is not 1/10 in floating point.
+                caught_up = round((stamp + self._shift) * 1e6) / 1e6
+                return caught_up if caught_up > self._offset else self._offset + LEAST_STEP_S
         duration = (packet.duration or 0) * self._tick_s
         offset = self._offset + (duration if 1 / MAX_RATE <= duration <= JUMP_S else self._step)
         if stamp is not None and stamp != self._stamp:
             self._shift = offset - stamp
-        return offset
+        return round(offset, 6)
 
     def _release(self) -> list[Placed]:
         ready = []

@@ -5,6 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
+import av
+
+H265_PARAMETERS = b"\x00\x00\x01\x40\x01"  # which come before a keyframe
+TAIL_BYTES = 8 * 2**20
 MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 TS_SYNC = 0x47
 
@@ -64,6 +68,22 @@ def _transport_stream(file: BinaryIO, size: int) -> bool:
     )
 
 
+def _raw_h265(file: BinaryIO, size: int) -> bool:
+    """The H.265 decoder passes over errors in silence, unless told to stop at them."""
+    tail = _read(file, max(0, size - TAIL_BYTES), TAIL_BYTES)
+    if (at := tail.rfind(H265_PARAMETERS)) < 0:
+        return False
+    strict = av.CodecContext.create("hevc", "r")
+    strict.thread_count, strict.options, failed = 1, {"err_detect": "explode"}, False
+    for packet in strict.parse(tail[at:]) + strict.parse(None):
+        try:
+            strict.decode(packet)
+            failed = False
+        except av.FFmpegError:
+            failed = True
+    return failed
+
+
 def _read(file: BinaryIO, at: int, count: int) -> bytes:
     file.seek(at)
     return file.read(count)
@@ -72,6 +92,7 @@ def _read(file: BinaryIO, at: int, count: int) -> bytes:
 _CHECKS: dict[str, Callable[[BinaryIO, int], bool]] = {
     "avi": _avi,
     "flv": _flv,
+    "hevc": _raw_h265,
     "matroska": _matroska,
     "mov": _mp4,
     "mpegts": _transport_stream,

@@ -1,0 +1,140 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from pipeline.decoding import sleep
+from pipeline.decoding.idle import Group, IdleLevel
+from pipeline.decoding.looks import LookMaker
+from pipeline.decoding.streams import Packets, open_video
+from pipeline.messages import Settings, Source
+from tests.support.looks import difference, looks_of, pictures
+from tests.support.video import Scene, Visit, write_video
+
+SIZE = 256, 192
+BRIEF = Visit(14.6, 15.3, 24, (0.5, 0.5), (0.53, 0.5), gain=0.5)  # between two keyframes
+STAYING = Visit(23.5, 24.5, 40)
+CLIP = {"duration_s": 32, "fps": 10, "keyframe_gap_s": 2}
+
+
+def decoded_share(looks):
+    return sum(k.counts.decoded for k in looks) / sum(k.counts.frames for k in looks)
+
+
+def asleep_between(looks):
+    return [(a.offset, b.offset) for a, b in pairwise(looks) if b.offset - a.offset > 0.5]
+
+
+@pytest.fixture(scope="module")
+def empty(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("sleep") / "a.mp4", Scene(size=SIZE), **CLIP)
+
+
+@pytest.mark.parametrize(
+    ("name", "clock", "options"),
+    [
+        ("a.mp4", False, {}),
+        ("a.mp4", True, {}),
+        ("a.ts", False, {"b_frames": 3, "open_gop": True}),
+        ("a.mkv", False, {"codec": "libx265", "b_frames": 3, "open_gop": True}),
+        ("a.h264", False, {}),
+    ],
+)
+def test_sleep_saves_decoding_and_loses_no_look_at_a_face(tmp_path, name, clock, options):
+    scene = Scene((BRIEF, STAYING), SIZE, noise=1, clock=clock)
+    path = write_video(tmp_path / name, scene, **CLIP | options)
+    awake, looks = looks_of(path, sleep=False), looks_of(path)
+    assert not asleep_between(awake)
+    naps = asleep_between(looks)
+    assert any(end < BRIEF.start_s for _, end in naps) and any(start > 26 for start, _ in naps)
+    with_face = {look.frame for look in awake if scene.boxes(look.offset)}
+    assert with_face <= {look.frame for look in looks}
+    for look, bgr in pictures(looks):
+        for box in scene.boxes(look.offset):
+            assert difference(bgr, scene.bgr(look.offset), box) < 12
+    assert all(a.frame < b.frame for a, b in pairwise(looks[:-1]))
+    assert looks[-1].ending == awake[-1].ending and looks[-1].ending.damage is None
+
+
+def test_an_empty_scene_is_mostly_not_decoded(empty):
+    assert decoded_share(looks_of(empty)) < 0.4
+
+
+def test_a_visit_that_sizes_do_not_show_is_found_from_the_next_keyframe(tmp_path, monkeypatch):
+    monkeypatch.setattr(sleep.Limits, "are_passed_by", lambda self, totals: False)
+    path = write_video(tmp_path / "a.mp4", Scene((STAYING,), SIZE), **CLIP)
+    looks = looks_of(path)
+    assert asleep_between(looks)[0][0] < 22
+    assert next(look.offset for look in looks[1:] if look.patch) == STAYING.start_s
+
+
+def test_movement_in_an_ignored_area_is_no_reason_to_stay_awake(tmp_path):
+    swaying = [Visit(t, t + 1, 12, (0.1, 0.2), (0.11, 0.2)) for t in range(32)]
+    path = write_video(tmp_path / "a.mp4", Scene(tuple(swaying), SIZE), **CLIP)
+    corner = (((0, 0), (0.3, 0), (0.3, 0.4), (0, 0.4)),)
+    assert asleep_between(looks_of(path, ignore=corner))
+    assert not asleep_between(looks_of(path))
+
+
+@pytest.mark.parametrize(
+    ("noise", "options"),
+    [
+        (0, {"keyframe_gap_s": 6}),
+        (0, {"options": {"x264-params": "intra-refresh=1"}}),
+        (0, {"codec": "mpeg4"}),
+        (4, {"options": {"x264-params": "bitrate=150:vbv-maxrate=150:vbv-bufsize=150"}}),
+    ],
+    ids=["long gaps", "intra refresh", "another codec", "constant rate"],
+)
+def test_it_stays_awake_where_sleep_is_not_safe(tmp_path, noise, options):
+    path = write_video(tmp_path / "a.mp4", Scene(size=(128, 96), noise=noise), **CLIP | options)
+    assert not asleep_between(looks_of(path))
+
+
+def test_held_packets_are_bounded(empty, monkeypatch):
+    monkeypatch.setattr(sleep, "MAX_HELD_BYTES", 50)
+    assert not asleep_between(looks_of(empty))
+
+
+def test_a_request_for_a_whole_picture_wakes_a_camera(empty):
+    maker, looks = LookMaker(Source(name="door", settings=Settings())), []
+    with open_video(empty) as stream:
+        maker.start(stream)
+        for _, packet in zip(range(205), Packets(stream), strict=False):
+            looks += maker.take(packet, 1000.0)
+        assert looks[-1].offset == maker.status().offset == 20
+        maker.request_whole()
+        assert next(maker.take(next(Packets(stream)), 1000.0)).patch.whole
+
+
+def idle_level(keyframes, levels, scatter=0.03):
+    random, idle = np.random.default_rng(0), IdleLevel()
+    for n, (keyframe, level) in enumerate(zip(keyframes, levels, strict=True)):
+        sizes = random.normal(level, scatter * level, 59).astype(int).tolist()
+        idle.learn(Group(keyframe, sizes, 2 * n, 2 * n + 2))
+    return idle
+
+
+@pytest.mark.parametrize(
+    ("keyframes", "levels", "trusted"),
+    [
+        ([40000] * 4, [100] * 4, True),
+        ([40000] * 4, [3000, 3150, 2950, 3100], True),
+        ([40000] * 2, [100] * 2, False),
+        ([40000] * 4, [3000] * 4, False),
+        ([40000, 30000, 45000, 32000], [100] * 4, False),
+        ([90000] * 4, [30000, 31500, 29500, 31000], False),
+        ([8000] * 4, [3000, 4000, 2500, 3500], False),
+    ],
+    ids=["clean", "free", "too few", "steady", "quality varies", "all noise", "erratic"],
+)
+def test_which_sizes_are_trusted(keyframes, levels, trusted):
+    assert (idle_level(keyframes, levels).limits(1920 * 1080) is not None) == trusted
+
+
+def test_a_slight_rise_shows_when_it_lasts():
+    limits = idle_level([40000] * 4, [3000, 3150, 2950, 3100]).limits(1920 * 1080)
+    before = [0] + [3050] * 30
+    assert not limits.are_passed_by(np.cumsum([*before, 3350]))
+    assert limits.are_passed_by(np.cumsum(before + [3350] * 18))
+    assert limits.are_passed_by(np.cumsum([*before, 4200]))
