@@ -5,11 +5,11 @@ python -m benchmarks.latency [--faces 60] [--size 720p] [--redis] [--sleep]
 
 import argparse
 import time
-from statistics import median, quantiles
+from math import ceil, inf
+from statistics import median
 
 from benchmarks.rig import SIZES, Verdict, add_cameras, runner_options, temporary_site
 from tests.support.running import wait_until_searched
-from tests.support.servers import wait_for
 from tests.support.video import Scene, Visit, write_video
 
 FPS = 25
@@ -30,18 +30,19 @@ def write_clip(path, size):
     return write_video(path, Scene(tuple(visits), size), **options)
 
 
-def measure(watch, entrances, faces):
-    """Each face's delay. One with no `start` before the next face comes was missed."""
-    delays = []
-    for _ in range(faces):
-        entrances.clear()
-        seen = len(watch.events(type="start"))
-        wait_for(lambda: entrances, every_s=0.005)
-        while len(watch.events(type="start")) == seen and time.monotonic() - entrances[0] < 1.95:
-            time.sleep(0.01)
-        found = len(watch.events(type="start")) > seen
-        delays.append(time.monotonic() - entrances[0] if found else float("inf"))
-    return delays
+def measure(watch, entrances, faces, width):
+    """Each face's delay until a `start` in its lane. It is infinite for one that was missed."""
+    seen, starts = len(watch.events(type="start")), []
+    entrances.clear()
+    while len(entrances) < faces + 2:  # by then the last has had four seconds
+        for event in watch.events(type="start")[seen + len(starts) :]:
+            x, _, face_width, _ = event["box"]
+            starts.append((time.monotonic(), int(3 * (x + face_width / 2) / width)))
+        time.sleep(0.01)
+    return [
+        min((t - came for t, at in starts if at == lane and 0 < t - came < 4), default=inf)
+        for came, lane in entrances[:faces]
+    ]
 
 
 def main():
@@ -54,7 +55,7 @@ def main():
 
     def on_sent(number):
         if number % CLIP_FRAMES in FIRST_FRAMES:
-            entrances.append(time.monotonic())
+            entrances.append((time.monotonic(), FIRST_FRAMES.index(number % CLIP_FRAMES) % 3))
 
     with temporary_site() as site:
         clip = write_clip(site.folder / "clip.mp4", SIZES[arguments.size])
@@ -62,10 +63,8 @@ def main():
         sleep = "--sleep" if arguments.sleep else "--no-sleep"
         watch = site.serve("watch", sleep, *runner_options(site, arguments.redis))
         wait_until_searched(watch, cameras)
-        delays = measure(watch, entrances, arguments.faces + 1)[
-            1:
-        ]  # the first may meet an old start
-    p95 = quantiles(delays, n=20, method="inclusive")[-1]
+        delays = measure(watch, entrances, arguments.faces, SIZES[arguments.size][0])
+    p95 = sorted(delays)[ceil(0.95 * len(delays)) - 1]
     verdict.check(
         p95 < LIMIT_S + arguments.sleep * KEYFRAME_GAP_S,
         f"{len(delays)} faces: median {median(delays):.2f} s, 95th percentile {p95:.2f} s, "
