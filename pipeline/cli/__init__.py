@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -61,8 +60,7 @@ def _build_app(arguments: list[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        if find_spec(f"{__name__}.{name}"):
-            app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
     return app
 
 

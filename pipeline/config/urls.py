@@ -72,7 +72,8 @@ def _name_forms(url: str) -> tuple[str, str]:
 
 def redis_url(text: str) -> str:
     if text.startswith("unix://"):
-        return text
+        login, at, path = text.rpartition("@/")
+        return f"unix://{split_url(f'{login}@localhost').login}@/{path}" if at else text
     if not text.startswith(("redis://", "rediss://")):
         raise BadKey(("redis",), "must be a URL that begins with redis://, rediss:// or unix://")
     try:

@@ -1,8 +1,6 @@
 """A camera as an endless series of looks, whatever it or the network does."""
 
-import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from math import ceil, inf
 from threading import Event
 from time import monotonic, time
@@ -10,17 +8,17 @@ from time import monotonic, time
 from pipeline.config import Camera
 from pipeline.decoding.beats import LOOKS_PER_SECOND
 from pipeline.decoding.camera_backlog import LATE_S, Arrival
-from pipeline.decoding.camera_connection import Connection, Failure
+from pipeline.decoding.camera_connection import Connection
+from pipeline.decoding.camera_health import CameraHealth, Failure
 from pipeline.decoding.camera_turns import Turns
 from pipeline.decoding.errors import VideoError
 from pipeline.decoding.looks import LookMaker
 from pipeline.decoding.streams import Packets, open_video
-from pipeline.messages import CameraState, Ending, Look
+from pipeline.messages import Ending, Look
 
 HEARTBEAT_S = 1.0
 POLL_S = 0.2  # how soon `stop` is noticed
 TURN_S = 0.02  # after this, a camera with no look to show lets the others decode
-GRACE_S = 3.0  # a camera that is back this soon was never down, so no face is announced again
 
 # The first and the longest wait between two calls. A wait counts from the start of the call before,
 # so a server that holds its video back until a keyframe is listened to almost all the time.
@@ -28,7 +26,6 @@ RETRY_S = 0.25, 3.0
 REFUSED_RETRY_S = 60.0, 900.0  # cameras lock an account after a few wrong passwords
 STEADY_S = 1.0  # video for this long starts the waits afresh
 
-log = logging.getLogger(__name__)
 _turns = Turns()
 
 
@@ -36,7 +33,7 @@ class CameraFeed:
     def __init__(self, camera: Camera) -> None:
         self.camera = camera
         self._maker = LookMaker(camera.source, busy=lambda: self._is_late() or self._busy())
-        self._health = _Health(camera.name)
+        self._health = CameraHealth(camera.name)
         self._arrival: Arrival | None = None  # the packet in hand
         self._last_look = self._last_served = -inf
 
@@ -52,6 +49,7 @@ class CameraFeed:
         self._stop, self._busy = stop, busy
         for look in self._play_file() if self.camera.is_file else self._call_forever():
             self._last_look = monotonic()
+            self._health.see(look)
             yield look
 
     def _play_file(self) -> Iterator[Look]:
@@ -78,12 +76,13 @@ class CameraFeed:
                     yield from self._follow(connection)
                     failure = connection.failure
                 except VideoError as error:
-                    failure = Failure(str(error))
+                    failure = Failure(str(error), unusable=True)
             if self._stop.is_set():
                 return
-            self._health.failure, self._arrival = failure, None
+            self._health.fail(failure)
+            self._arrival = None
             first_s, longest_s = REFUSED_RETRY_S if failure.refused else RETRY_S
-            was_steady = self._health.heard > called + STEADY_S
+            was_steady = self._health.heard > called + STEADY_S and not failure.unusable
             retry_s = first_s if was_steady else min(max(first_s, 2 * retry_s), longest_s)
             yield from self._idle_until(called + retry_s)
 
@@ -91,6 +90,8 @@ class CameraFeed:
         while not connection.backlog.finished:
             if self._stop.is_set():
                 return
+            if self._health.is_blind:
+                raise VideoError("it sends video, but no keyframe that can be decoded")
             if connection.backlog.wait(POLL_S):
                 yield from self._take_a_turn(connection)
             yield from self._heartbeat()
@@ -101,7 +102,8 @@ class CameraFeed:
         """Whoever has waited longest for a look goes first. Catching up gets only spare time."""
         was_late, looks = connection.backlog.is_late, self._decode(connection)
         with _turns.wait((was_late, self._last_served), POLL_S) as granted:
-            look = next(looks, None) if granted and connection.backlog.is_late <= was_late else None
+            out_of_turn = connection.backlog.is_late and not was_late
+            look = next(looks, None) if granted and not out_of_turn else None
         if look:
             self._last_served = monotonic()
             yield look
@@ -117,7 +119,7 @@ class CameraFeed:
 
     def _take(self, arrival: Arrival) -> Iterator[Look]:
         if arrival.dropped_before:
-            yield from self._maker.skip()
+            yield from self._maker.finish()
             self._count_dropped(arrival)
         self._arrival = arrival
         self._health.hear(arrival.clock)
@@ -140,29 +142,3 @@ class CameraFeed:
     def _heartbeat(self) -> Iterator[Look]:
         if self._health.worsens() or monotonic() - self._last_look > HEARTBEAT_S - POLL_S:
             yield self._maker.status(self._health.state, self._health.problem)
-
-
-@dataclass
-class _Health:
-    """A camera's state as others are told it, with each change logged once."""
-
-    name: str
-    state: CameraState = "connecting"
-    problem: str | None = None
-    failure: Failure | None = None  # of the last call, if no packet has come since
-    heard: float = -inf  # when the last packet came
-
-    def hear(self, clock: float) -> None:
-        if self.state != "up":
-            log.info("%s is up", self.name)
-        self.state, self.problem, self.failure, self.heard = "up", None, None, clock
-
-    def worsens(self) -> bool:
-        """Takes up the failure once its grace is over, and says whether that is news."""
-        failure = self.failure
-        if not failure or failure.problem == self.problem or monotonic() - self.heard < GRACE_S:
-            return False
-        self.state, self.problem = "refused" if failure.refused else "down", failure.problem
-        pace = "slowly, since cameras lock accounts" if failure.refused else "until it is back"
-        log.warning("%s is down: %s. Trying again %s.", self.name, self.problem, pace)
-        return True

@@ -5,9 +5,9 @@ import socket
 import ssl
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
 from time import monotonic
 from typing import Self, cast
+from urllib.parse import urlsplit
 
 import av
 import certifi
@@ -16,23 +16,15 @@ from av.video import VideoStream
 
 from pipeline.config import Camera
 from pipeline.decoding.camera_backlog import Arrival, Backlog
+from pipeline.decoding.camera_health import Failure
 from pipeline.decoding.errors import VideoError
 from pipeline.decoding.hardware import hardware
 from pipeline.decoding.streams import MAX_PIXELS, Packet, video_stream
-from pipeline.secrets import split_url
 
 # No playlist is among these, so a camera cannot have us fetch from other addresses.
 HTTP_FORMATS = "mpjpeg,mjpeg,mpegts,flv,live_flv"
 UNTIMED_FORMATS = ("mpjpeg", "mjpeg")  # FFmpeg stamps these as 25 fps, whatever they really are
 HANG_UP_S = 0.3  # long enough to tell a live camera that we are leaving
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Why a connection ended, in words that hold no secret."""
-
-    problem: str
-    refused: bool = False
 
 
 class Connection:
@@ -121,22 +113,22 @@ def _options(camera: Camera) -> dict[str, str]:
 
 def _explain(error: av.FFmpegError | VideoError, camera: Camera) -> Failure:
     """PyAV's own message holds the whole URL, so it is never used."""
-    url = split_url(camera.url)
+    url = urlsplit(camera.url)
     match error:
         case av.HTTPUnauthorizedError() if not (url.username or url.password):
-            return Failure("it wants a username and password, or the ones given are wrong", True)
+            return Failure("it wants a username and password, or other ones", refused=True)
         case av.HTTPUnauthorizedError():
-            return Failure("wrong username or password", True)
+            return Failure("wrong username or password", refused=True)
         case av.HTTPForbiddenError():
-            return Failure("access is forbidden: wrong password, or a locked account", True)
+            return Failure("access is forbidden: wrong password, or a locked account", refused=True)
         case av.HTTPNotFoundError():
             return Failure("it has no stream at this path: check the URL after the host")
         case ConnectionRefusedError():
             return Failure("connection refused: check the port, and that the camera is on")
         case VideoError():
             return Failure(str(error))
-        case OSError(errno=errno.EIO) if not _resolves(url.host):
-            return Failure(f"no host is named {url.host}")
+        case OSError(errno=errno.EIO) if not _resolves(url.hostname):
+            return Failure(f"no host is named {url.hostname}")
         case OSError(errno=errno.EIO) if url.scheme in ("rtsps", "https"):
             return Failure(
                 "TLS failed: if the camera's certificate is self-signed, "
@@ -148,8 +140,8 @@ def _explain(error: av.FFmpegError | VideoError, camera: Camera) -> Failure:
             return Failure(str(error.strerror))
 
 
-def _resolves(host: str) -> bool:
+def _resolves(host: str | None) -> bool:
     try:
-        return bool(socket.getaddrinfo(host.strip("[]"), None))
+        return bool(socket.getaddrinfo(host, None))
     except (socket.gaierror, UnicodeError):
         return False

@@ -201,3 +201,15 @@ def test_a_missing_file_is_a_failed_input_not_wrong_usage():
     with pytest.raises(FacesieveError, match=r"absent\.mp4: no such file") as error:
         camera_from_url("absent.mp4")
     assert not isinstance(error.value, UsageError)
+
+
+@pytest.mark.parametrize(
+    ("typed", "escaped"),
+    [
+        ("rediss://me:p@ss/#@10.0.0.1:6380/2", "rediss://me:p%40ss%2F%23@10.0.0.1:6380/2"),
+        ("unix://:p@ss/#@/run/redis.sock", "unix://:p%40ss%2F%23@/run/redis.sock"),
+        ("unix:///run/redis.sock?db=2", "unix:///run/redis.sock?db=2"),
+    ],
+)
+def test_a_redis_password_may_be_typed_as_it_is(typed, escaped):
+    assert load(redis=typed).redis == escaped

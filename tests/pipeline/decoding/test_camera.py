@@ -2,13 +2,15 @@
 
 import gc
 import socket
+import ssl
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
 
-from pipeline.decoding import camera, camera_backlog
+from pipeline.decoding import camera, camera_backlog, camera_health
 from pipeline.decoding.errors import VideoError
 from pipeline.demo import MjpegHandler, made_up_camera
 from tests.support.feeds import Watched, mjpeg_camera
@@ -43,7 +45,7 @@ def server(tmp_path_factory, clip):
 
 @pytest.fixture(autouse=True)
 def _no_grace(monkeypatch):
-    monkeypatch.setattr(camera, "GRACE_S", 0)
+    monkeypatch.setattr(camera_health, "GRACE_S", 0)
 
 
 @pytest.mark.parametrize("transport", ["tcp", "udp"])
@@ -67,6 +69,23 @@ def test_rtsps_trusts_only_the_right_certificate_unless_told_to_trust_any(server
             assert "self-signed" in watched.first(is_down).problem
     for options in ({"ca_file": server.certificate}, {"verify_tls": False}):
         with Watched(url, **options) as watched:
+            assert watched.first(has_picture).state == "up"
+
+
+def test_https_checks_the_certificate_too(tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+
+    class Secure(MjpegHandler):
+        def __init__(self, plain, *rest):
+            with suppress(OSError), context.wrap_socket(plain, server_side=True) as secure:
+                super().__init__(secure, *rest)
+
+    with made_up_camera(Secure) as url:
+        with Watched(url.replace("http", "https")) as watched:
+            assert "self-signed" in watched.first(is_down).problem
+        with Watched(url.replace("http", "https"), ca_file=certificate) as watched:
             assert watched.first(has_picture).state == "up"
 
 
@@ -125,6 +144,23 @@ def test_waiting_for_a_keyframe_a_minute_away_is_not_a_stall(server, tmp_path):
     assert picture.number > 0, "it says that it is alive while it waits"
     assert {look.state for look in watched.looks} <= {"connecting", "up"}
     assert watched.total("reconnects") == 0
+
+
+def test_video_that_never_gives_a_picture_does_not_pass_for_up(server, clip, monkeypatch):
+    def lose_keyframes(number, packet):  # but the first, without which MediaMTX sends nothing
+        return None if number and packet.is_keyframe else packet
+
+    monkeypatch.setattr(camera_health, "BLIND_S", 0.3)
+    monkeypatch.setattr(camera_health, "GRACE_S", 60)
+    with (
+        server.publish(clip, "blind", edit=lose_keyframes) as publisher,
+        Watched(server.url("blind")) as watched,
+    ):
+        assert "no keyframe" in watched.first(is_down).problem
+        assert watched.until(lambda look: look.counts.reconnects).state == "down"
+        monkeypatch.setattr(camera_health, "BLIND_S", 60)
+        publisher.edit = None
+        assert watched.until(has_picture).state == "up"
 
 
 def test_damaged_packets_are_counted_and_the_stream_goes_on(server, clip):
@@ -228,12 +264,13 @@ def test_after_being_held_up_it_jumps_to_the_present(server, clip):
     assert watched.total("decoded") < watched.total("frames") - 15
 
 
-def test_reconnecting_leaks_no_descriptor_and_no_thread(monkeypatch):
+def test_quick_reconnects_are_no_outage_and_leak_no_descriptor_or_thread(monkeypatch):
     class Brief(MjpegHandler):
         def jpegs(self):
             return [next(iter(super().jpegs()))] * 4
 
     monkeypatch.setattr(camera, "RETRY_S", (0.01, 0.01))
+    monkeypatch.setattr(camera_health, "GRACE_S", 60)
     gc.collect()
     gc.disable()  # so that only closing counts
     try:
@@ -244,6 +281,7 @@ def test_reconnecting_leaks_no_descriptor_and_no_thread(monkeypatch):
         assert wait_for(lambda: threading.active_count() <= threads, timeout_s=20)
     finally:
         gc.enable()
+    assert not any(map(is_down, watched.looks))
 
 
 def test_stopping_does_not_wait_for_a_silent_camera():
