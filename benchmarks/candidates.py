@@ -1,0 +1,151 @@
+"""Each stage of both papers, tried in the default model: what it rejects, loses and saves."""
+
+import argparse
+import csv
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+from outside import print_table
+
+from detector.crops import Cut, cut_plane
+from detector.kernels import kernel
+from detector.levels import WINDOW_PX, LevelStage
+from detector.model import Model, load_model
+from detector.picture import SMALLEST_FACE_PX, Picture, Y
+from detector.search import search
+from detector.stages.base import Stage
+from detector.stages.proposer import Proposer
+from detector.stages.verifier import Verifier
+from detector.training.labels import read_labelled
+from detector.training.papers.course import MATCH_IOU
+from detector.training.papers.faces import WINDOW_SHARE
+from detector.training.papers.patches import PATCH_PX, as_level
+from detector.windows import overlaps
+from pipeline.decoding.files import frames
+
+
+class OnProposals(Stage):
+    """A stage that needs a window framed on a face, so it can only follow the proposer."""
+
+    inner: LevelStage
+
+    def __call__(self, picture, windows):
+        patches = _patches(picture.pixels, picture.layout, windows)
+        return windows[self.inner.scores(*as_level(patches)) >= 0]
+
+
+@kernel
+def _patches(pixels, layout, windows):
+    patches = np.empty((len(windows), PATCH_PX, PATCH_PX), np.float32)
+    for i, (x, y, w, h, _, _) in enumerate(windows):
+        side = WINDOW_SHARE * np.sqrt(w * h) * PATCH_PX / WINDOW_PX
+        cut_plane(pixels, layout, Y, Cut(x + w / 2, y + h / 2, side, 0.0), patches[i])
+    return (patches + 0.5).astype(np.uint8)
+
+
+def candidates() -> dict[str, Model]:
+    """The default model's networks, alone and with each candidate, which is named "tried"."""
+    default = load_model("default")
+    rules, haar, retinal = load_model("kurylyak").stages
+    gradient, moments = load_model("pakazad").stages
+    proposer, *verifiers = [s for s in default.stages if isinstance(s, Proposer | Verifier)]
+
+    def before(stage: Stage) -> Model:
+        return replace(default, stages=[replace(stage, name="tried"), proposer, *verifiers])
+
+    def after(stage: LevelStage) -> Model:
+        return replace(
+            default, stages=[proposer, OnProposals(name="tried", inner=stage), *verifiers]
+        )
+
+    alone = replace(default, stages=[proposer, *verifiers])
+    return {
+        "networks alone": alone,
+        "learned skin table": before(next(s for s in default.stages if s.uses_skin)),
+        "skin rules": before(rules),
+        "gradient filter": before(gradient),
+        **{f"{n} Haar-like features": after(haar.first(n)) for n in (2, 4, 6)},
+        "retinal networks": after(retinal),
+        **{
+            f"moments, to stage {n}": after(replace(moments, classifiers=moments.classifiers[:n]))
+            for n in range(1, len(moments.classifiers) + 1)
+        },
+        "no window acceptance": replace(alone, threshold=np.inf),
+    }
+
+
+def video_frames(data: Path, every: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for labels in sorted((data / "video" / "faces").glob("*.csv")):
+        boxes = defaultdict(list)
+        for line in csv.DictReader(labels.read_text().splitlines()):
+            if line["required"] == "1":
+                boxes[int(line["frame"])].append([line[key] for key in "xywh"])
+        [clip] = set(labels.parent.glob(f"{labels.stem}.*")) - {labels}
+        for frame in frames(clip):
+            if frame.number % every == 0:
+                yield frame.bgr, np.array(boxes[frame.number], np.float32).reshape(-1, 4)
+
+
+def stills(data: Path, count: int | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for name in ("fddb", "wider"):
+        for picture in read_labelled(data / "test" / name)[:count]:
+            required = ~picture.doubtful & (picture.boxes[:, 2] >= SMALLEST_FACE_PX)
+            yield picture.read(), picture.boxes[required]
+
+
+def measure(models: dict[str, Model], pictures: Iterator[tuple]) -> dict[str, Counter]:
+    totals = {name: Counter() for name in models}
+    threshold, rng = models["networks alone"].threshold, np.random.default_rng(0)
+    for number, (bgr, boxes) in enumerate(pictures):
+        found = {}
+        for name in rng.permutation(list(models)):  # so that none always meets a cold cache
+
+            def observe(stage, given, passed, total=totals[name]):
+                if stage.name == "tried":
+                    total.update(given=len(given), passed=len(passed))
+
+            picture, began = Picture.from_bgr(bgr), time.thread_time()
+            faces = search(picture, models[name], threshold, observe=observe)
+            totals[name]["seconds"] += (time.thread_time() - began) * (number > 0)  # kernels load
+            found[name] = (overlaps(boxes, faces) >= MATCH_IOU).any(axis=1)
+        for name, total in totals.items():
+            wanted = found["networks alone"]
+            total.update(faces=int(wanted.sum()), lost=int((wanted & ~found[name]).sum()))
+    return totals
+
+
+def figures(total: Counter, alone: Counter, on: str) -> dict[str, str]:
+    return {
+        f"{on}: rejected": f"{1 - total['passed'] / total['given']:.0%}" if total["given"] else "",
+        f"{on}: lost of {total['faces']:,}": f"{total['lost']:,}",
+        f"{on}: time saved": f"{1 - total['seconds'] / alone['seconds']:.0%}",
+    }
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--data", type=Path, required=True, help="holds test and video")
+    options.add_argument("--every", type=int, default=40, help="search one frame in this many")
+    options.add_argument("--pictures", type=int, default=50, help="of each test set")
+    args = options.parse_args()
+    cv2.setNumThreads(1)
+    models = candidates()
+    video = measure(models, video_frames(args.data, args.every))
+    photos = measure(models, stills(args.data, args.pictures))
+    print_table(
+        [
+            {"candidate": name}
+            | figures(video[name], video["networks alone"], "video")
+            | figures(photos[name], photos["networks alone"], "stills")
+            for name in list(models)[1:]
+        ]
+    )
+
+
+if __name__ == "__main__":
+    main()

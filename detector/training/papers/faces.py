@@ -1,0 +1,142 @@
+"""The faces to learn from: cut out, aligned, and multiplied into virtual examples."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from detector.errors import UsageError
+from detector.kernels import Bytes, Floats
+from detector.levels import WINDOW_PX
+from detector.picture import OCTAVES, Picture, Y
+from detector.stages.gradient import mean_gradients
+from detector.stages.skin_rules import MASK_STEP_PX, balanced_rgb, has_colour
+from detector.training.labels import LabelledPicture
+from detector.training.papers.patches import PATCH_PX, Patches
+
+WINDOW_SHARE = 0.95  # a window's side over the square root of its face's area
+LEAST_SIDE_PX, LEAST_FACES = 21, 20
+THUMBNAIL_PX = 72  # holds a window of up to 40 px, however it is turned
+COLOURS_PX = 10
+TYPICAL_SHARE = 0.6  # networks this small cannot also learn profiles and covered faces
+ALIGN_SHIFT_PX, ALIGN_ZOOMS = 2, (0.91, 1.0, 1.1)
+SHIFTS_PX = (-1, -0.5, 0, 0.5, 1)  # so that a step of 2 px misses nothing
+ROLL, ZOOM, BLURRED_SHARE = math.radians(10), 1.1, 0.15
+
+
+class Faces(NamedTuple):
+    thumbnails: Bytes  # grey, from the halving of the picture that a search would resample
+    places: Floats  # (n, 3): the centre and side of the face's window, in its thumbnail
+    aspects: Floats  # height over width
+    gradients: Floats  # (n, 2): as the gradient filter sees them
+    colours: Bytes  # (n, COLOURS_PX, COLOURS_PX, 3): the window in balanced RGB; 0 if it is grey
+
+    def only(self, chosen: np.ndarray) -> "Faces":
+        return Faces(*(column[chosen] for column in self))
+
+    @property
+    def number(self) -> int:
+        return len(self.places)
+
+
+def cut_faces(pictures: Iterable[LabelledPicture]) -> Faces:
+    rows = [row for labelled in pictures for row in _faces_of(labelled)]
+    if len(rows) < LEAST_FACES:
+        raise UsageError(
+            f"training needs {LEAST_FACES} labelled boxes of about 24 px and up, "
+            f"and found {len(rows)} outside the pictures kept for validation"
+        )
+    return Faces(*map(np.array, zip(*rows, strict=True)))
+
+
+def typical(faces: Faces) -> Faces:
+    """Those most like the mean face, each moved to where it matches best.
+
+    The papers aligned their faces on the eyes and mouth. Labelled boxes do not say where those are.
+    """
+    chosen, places = np.arange(faces.number), faces.places
+    for _ in range(2):
+        mean = np.mean([_detail(faces.thumbnails[i], places[i], WINDOW_PX) for i in chosen], axis=0)
+        template = mean + mean[:, ::-1]
+        matches = np.array(
+            [_best_match(*face, template) for face in zip(*faces[:2], strict=True)], np.float32
+        )
+        places = matches[:, 1:]
+        chosen = np.sort(np.argsort(-matches[:, 0])[: math.ceil(TYPICAL_SHARE * faces.number)])
+    return faces._replace(places=places).only(chosen)
+
+
+def virtual_examples(faces: Faces, count: int, rng: Generator) -> Patches:
+    """Each face in turn, randomly mirrored, turned, scaled, shifted and blurred."""
+    patches = np.empty((count, PATCH_PX, PATCH_PX), np.uint8)
+    order = np.resize(rng.permutation(faces.number), count)
+    places = faces.places[order].astype(np.float64)
+    places[:, :2] += rng.choice(SHIFTS_PX, (count, 2)) * places[:, 2:] / WINDOW_PX
+    places[:, 2] *= ZOOM ** rng.uniform(-1, 1, count)
+    for i, (roll, mirror, blur) in enumerate(rng.random((count, 3)).tolist()):
+        patch = _warp(faces.thumbnails[order[i]], places[i], PATCH_PX, ROLL * (2 * roll - 1))
+        if blur < BLURRED_SHARE:
+            patch = np.asarray(cv2.GaussianBlur(patch, (3, 3), 0.7), np.uint8)
+        patches[i] = patch[:, ::-1] if mirror < 0.5 else patch
+    return patches
+
+
+def _faces_of(labelled: LabelledPicture) -> Iterable[tuple[object, ...]]:
+    boxes = labelled.boxes[~labelled.doubtful]
+    boxes = boxes[WINDOW_SHARE * np.sqrt(boxes[:, 2] * boxes[:, 3]) >= LEAST_SIDE_PX]
+    if not len(boxes):
+        return
+    picture = Picture.from_bgr(labelled.read())
+    rgb = balanced_rgb(picture) * np.uint8(has_colour(picture))
+    for left, top, width, height in boxes.tolist():
+        x, y, side = left + width / 2, top + height / 2, WINDOW_SHARE * math.sqrt(width * height)
+        if min(x, y, picture.width - x, picture.height - y) < 0.4 * side:
+            continue  # no window reaches a face that the edge cuts
+        window = np.array([[x - side / 2, y - side / 2, side, side, 0, 0]], np.float32)
+        colours = _warp(rgb, np.array([x, y, side]) / MASK_STEP_PX, WINDOW_PX)[::2, ::2]
+        gradients = mean_gradients(picture, window)[:, 0]
+        yield *_thumbnail(picture, x, y, side), height / width, gradients, colours
+
+
+def _thumbnail(picture: Picture, x: float, y: float, side: float) -> tuple[Bytes, Floats]:
+    """Whole pixels: resampling twice would blur faces, and teach that what is blurred is a face."""
+    octave = min(int(math.log2(side / WINDOW_PX)), OCTAVES - 1)
+    plane, place = picture.plane(Y, octave), np.array([x, y, side], np.float32) / 2**octave
+    corner = place[:2].astype(int) - THUMBNAIL_PX // 2
+    columns, rows = corner[:, None] + np.arange(THUMBNAIL_PX)
+    place[:2] -= corner
+    return plane.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip"), place
+
+
+def _warp(image: Bytes, place: np.ndarray, size: int, roll: float = 0.0) -> Bytes:
+    """A square of `size` pixels, in the middle of which the window at `place` takes WINDOW_PX."""
+    (x, y, side), half = place.tolist(), (size - 1) / 2
+    cos, sin = side / WINDOW_PX * math.cos(roll), side / WINDOW_PX * math.sin(roll)
+    matrix = np.array(
+        [[cos, -sin, x - 0.5 - half * (cos - sin)], [sin, cos, y - 0.5 - half * (sin + cos)]]
+    )
+    flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+    warped = cv2.warpAffine(image, matrix, (size, size), flags=flags, borderMode=border)
+    return np.asarray(warped, np.uint8)
+
+
+def _detail(thumbnail: Bytes, place: np.ndarray, size: int) -> Floats:
+    """Local contrast, which neither skin tone nor light changes much."""
+    grey = _warp(thumbnail, place, size).astype(np.float32)
+    detail = cv2.GaussianBlur(grey, (3, 3), 0.7) - cv2.GaussianBlur(grey, (9, 9), 2.5)
+    return np.asarray(detail / (cv2.blur(np.abs(detail), (7, 7)) + 1), np.float32)
+
+
+def _best_match(thumbnail: Bytes, place: Floats, template: Floats) -> tuple[float, ...]:
+    """The best correlation with the template, and the place that has it."""
+    matches = []
+    for zoom in ALIGN_ZOOMS:
+        x, y, side = zoomed = place * (1, 1, zoom)
+        detail = _detail(thumbnail, zoomed, WINDOW_PX + 2 * ALIGN_SHIFT_PX)
+        _, best, _, at = cv2.minMaxLoc(cv2.matchTemplate(detail, template, cv2.TM_CCORR_NORMED))
+        across, down = ((cell - ALIGN_SHIFT_PX) * side / WINDOW_PX for cell in at)
+        matches.append((best, x + across, y + down, side))
+    return max(matches)
