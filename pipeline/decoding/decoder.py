@@ -35,6 +35,7 @@ class Decoder:
         self._fresh = True
         self._keyframe = 0  # the number of the one that decoding last started from
         self.numbers_need_decoding = False  # the timestamps do not give the order of display
+        self.first_damaged: int | None = None  # the frame at which damage was first met
         self._decoded = self._damaged = 0
 
     def take_counts(self) -> tuple[int, int]:
@@ -45,7 +46,8 @@ class Decoder:
     def decode(self, placed: Placed, wanted: bool = True) -> list[Decoded]:
         """A frame that is not wanted is decoded only if others are built on it."""
         packet = placed.packet
-        self._damaged += packet.is_corrupt
+        if packet.is_corrupt:
+            self._note_damage(placed.number)
         if self._intra_only and not wanted:
             return []
         if self._fresh:
@@ -60,7 +62,8 @@ class Decoder:
             return self._numbered(self._context.decode(packet))
         except av.FFmpegError:
             # Frames shown just before the keyframe that decoding started from may lack references.
-            self._damaged += placed.number >= self._keyframe
+            if placed.number >= self._keyframe:
+                self._note_damage(placed.number)
             return []
 
     def decode_all(self, packets: Iterable[Placed]) -> Iterator[Decoded]:
@@ -94,10 +97,15 @@ class Decoder:
             frames = self._context.decode(None)
         except av.FFmpegError:
             frames = []
-            self._damaged += 1
+            self._note_damage(self._last + 1)
         self._context.flush_buffers()
         self._fresh = True
         return frames
+
+    def _note_damage(self, number: int) -> None:
+        self._damaged += 1
+        if self.first_damaged is None:
+            self.first_damaged = number
 
     def _is_in_order(self, placed: Placed) -> bool:
         return placed.reordered or not self._context.reorder_depth
@@ -114,7 +122,8 @@ class Decoder:
             placed = self._moment_of(frame)
             if placed and placed.number > self._last:
                 self._last = placed.number
-                self._damaged += frame.is_corrupt
+                if frame.is_corrupt:
+                    self._note_damage(placed.number)
                 shown.append(Decoded(frame, placed.number, placed.offset, placed.time))
         return shown
 

@@ -13,7 +13,10 @@ from pipeline.messages import Entry, Settings
 
 # These have no index and their timestamps may repeat, so they are entered by position.
 UNINDEXED = ("h264", "hevc", "m4v", "mjpeg", "mpeg", "mpegts", "mpegvideo")
-POSITION_SLACK = 2**16  # in MPEG-PS, a packet's stated position depends on where reading began
+# MPEG-PS packs do not start where frames do, so it takes some frames to find their edges, and even
+# then a packet's stated position depends on where reading began.
+RUN_UP_BYTES = 2**21
+POSITION_SLACK = 2**16
 
 
 def entry_at(keyframe: Placed) -> Entry:
@@ -48,7 +51,8 @@ def _sought(stream: VideoStream, entry: Entry) -> Packets | None:
         return None
     try:
         if container.format.name in UNINDEXED:
-            container.seek(entry.position, unsupported_byte_offset=True)
+            lead = RUN_UP_BYTES if container.format.name == "mpeg" else 0
+            container.seek(max(0, entry.position - lead), unsupported_byte_offset=True)
         elif entry.pts is not None:
             # A little early, since some indexes go by the time of decoding.
             container.seek(entry.pts - round(1 / (stream.time_base or 1)), stream=stream)

@@ -25,6 +25,7 @@ from pipeline.messages import Ending, Entry, Look, Segment, Settings, Source
 
 SEGMENT_S = 180.0  # at least; each starts awake and repeats an overlap, which costs about 3%
 OVERLAP_S = 4.0  # at least; long enough for a face that crosses a cut to be accepted on both sides
+LAST_FRAMES = 4  # where a cut in the last packet can show, given that frames are reordered
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def segment_looks(source: Source) -> Iterator[Look]:
         maker.start(stream)
         yield from maker.take_placed(_until(segment.end_frame, placed))
         yield from maker.finish()
-        damage = _damage(segment, stream, maker.frames, maker.damaged_packets + packets.errors)
+        damage = _damage(segment, stream.container.format.name, maker, packets.errors)
     yield maker.status(ending=Ending(frames=maker.frames, offset=maker.offset, damage=damage))
 
 
@@ -168,10 +169,15 @@ def _until(end_frame: int | None, packets: Iterable[Placed]) -> Iterator[Placed]
         yield last
 
 
-def _damage(segment: Segment, stream: VideoStream, frames: int, damaged: int) -> str | None:
-    path = Path(os.fsdecode(segment.path))
-    if segment.end_frame is None and is_cut_short(path, stream.container.format.name):
+def _damage(segment: Segment, format_name: str, maker: LookMaker, read_errors: int) -> str | None:
+    damaged = maker.first_damaged
+    if segment.end_frame is not None:
+        if maker.frames < segment.end_frame:
+            return "it changed while it was being read"
+    elif is_cut_short(Path(os.fsdecode(segment.path)), format_name):
         return "it is cut short"
-    if segment.end_frame is not None and frames < segment.end_frame:
-        return "it changed while it was being read"
-    return "some of its frames are damaged or incomplete" if damaged else None
+    elif format_name == "mpeg" and damaged is not None and damaged >= maker.frames - LAST_FRAMES:
+        damaged = None  # recorders close an MPEG-PS file by size, in the middle of a frame
+    if damaged is not None or read_errors:
+        return "some of its frames are damaged or incomplete"
+    return None

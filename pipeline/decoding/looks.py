@@ -33,6 +33,11 @@ class LookMaker:
         self._timeline: Timeline | None = None
         self._wants_whole = False
 
+    @property
+    def first_damaged(self) -> int | None:
+        """The frame at which damage was first met in the present stream."""
+        return self._sampler.decoder.first_damaged if self._sampler else None
+
     def start(self, stream: VideoStream) -> None:
         """Begins on a stream at its next keyframe. Numbers and offsets go on from the last."""
         self._collect_counts()

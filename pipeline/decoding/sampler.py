@@ -62,9 +62,10 @@ class Sampler:
             self.decoder.pass_over(keyframe.number)
             self._beat, self._viewed_s, self._unseen = beat(keyframe.offset), keyframe.offset, None
             yield view
-        elif self._sleep.held:
+        elif self._sleep.held and not self._context.reorder_depth:
+            # If the held packets show only slow drift, sleep can go on. Not with B-frames: those
+            # after the keyframe may need the held ones, which another peek would flush out.
             yield from self._wake()
-            # If that showed only slow drift, sleep can go on from here.
             yield from self._doze(keyframe) if self._sleep.is_armed else self._decode(keyframe)
         else:
             yield from self._decode(keyframe)

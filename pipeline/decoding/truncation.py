@@ -1,6 +1,7 @@
 """Whether a file is shorter than its own container says. FFmpeg mostly just stops there."""
 
 import os
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
@@ -69,19 +70,29 @@ def _transport_stream(file: BinaryIO, size: int) -> bool:
 
 
 def _raw_h265(file: BinaryIO, size: int) -> bool:
-    """The H.265 decoder passes over errors in silence, unless told to stop at them."""
+    """Its decoder reads past the end in silence. So see whether what comes after would matter."""
     tail = _read(file, max(0, size - TAIL_BYTES), TAIL_BYTES)
     if (at := tail.rfind(H265_PARAMETERS)) < 0:
         return False
-    strict = av.CodecContext.create("hevc", "r")
-    strict.thread_count, strict.options, failed = 1, {"err_detect": "explode"}, False
-    for packet in strict.parse(tail[at:]) + strict.parse(None):
+    as_it_is = _h265_checksum(tail[at:])
+    return as_it_is is None or as_it_is != _h265_checksum(tail[at:] + b"\x5a" * 64)
+
+
+def _h265_checksum(data: bytes) -> int | None:
+    """Of the decoded pictures; None if the last packet is refused."""
+    decoder = av.CodecContext.create("hevc", "r")
+    decoder.thread_count, decoder.options = 1, {"err_detect": "explode"}
+    packets, checksum = decoder.parse(data) + decoder.parse(None), 0
+    for packet in *packets, None:
         try:
-            strict.decode(packet)
-            failed = False
+            for frame in decoder.decode(packet):
+                checksum = zlib.crc32(
+                    frame.reformat(format="gray").to_ndarray().tobytes(), checksum
+                )
         except av.FFmpegError:
-            failed = True
-    return failed
+            if packet is packets[-1]:
+                return None
+    return checksum
 
 
 def _read(file: BinaryIO, at: int, count: int) -> bytes:

@@ -61,7 +61,8 @@ def test_a_dark_small_slow_face_is_kept_up_to_date(tmp_path):
     clean = Scene((creeping,), background=NIGHT)
     for look, bgr in pictures(looks):
         for box in clean.boxes(look.offset):
-            assert difference(bgr, clean.bgr(look.offset), box) < 5
+            truth = clean.bgr(look.offset)
+            assert difference(bgr, truth, box) < 0.6 * difference(NIGHT, truth, box)
 
 
 def test_change_too_slow_to_see_adds_up():

@@ -73,6 +73,7 @@ def test_every_look_shows_the_frame_that_it_names(tmp_path, name, monkeypatch):
     assert len(recording.segments) >= 3 and recording.segments[-1].entry
     assert all(a.end_frame == b.first_frame for a, b in pairwise(recording.segments))
     on_beat = {n for n in range(recording.frames) if beat(n / FPS) > beat((n - 1) / FPS)}
+    monkeypatch.setattr(entries, "RUN_UP_BYTES", 20_000)
     sought, landed = entries._sought, []
     monkeypatch.setattr(entries, "_sought", lambda *a: landed.append(sought(*a)) or landed[-1])
     for segment in recording.segments:
