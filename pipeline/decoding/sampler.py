@@ -30,15 +30,14 @@ class Sampler:
 
     def take(self, placed: Placed, stay_awake: bool) -> Iterator[View]:
         if not self._may_skip(placed) or stay_awake:
+            yield from self._wake(placed)
             yield from self._decode(placed)
         elif placed.is_keyframe:
             yield from self._doze(placed)
-        else:
-            self._sleep.held.append(placed)
 
     def empty_out(self) -> Iterator[View]:
         """The views still held, down to the last frame. What comes next has to be a keyframe."""
-        yield from self._wake()
+        yield from self._wake(None)
         yield from self._sample(self.decoder.drain())
         if self._unseen and not self._skips():
             yield self._view(self._unseen)
@@ -58,25 +57,26 @@ class Sampler:
         decoded = self.decoder.peek(keyframe)
         view = self.viewer.view(decoded) if decoded else None
         if view and not (view.stirs or view.change.relit):
-            self._sleep.held = [keyframe]
+            self._sleep.asleep = True
             self.decoder.pass_over(keyframe.number)
             self._beat, self._viewed_s, self._unseen = beat(keyframe.offset), keyframe.offset, None
             yield view
-        elif self._sleep.held and not self._context.reorder_depth:
-            # If the held packets show only slow drift, sleep can go on. Not with B-frames: those
-            # after the keyframe may need the held ones, which another peek would flush out.
-            yield from self._wake()
-            yield from self._doze(keyframe) if self._sleep.is_armed else self._decode(keyframe)
-        else:
-            yield from self._decode(keyframe)
+            return
+        was_asleep = self._sleep.asleep
+        # B-frames after the keyframe may be built on frames that the peek has flushed out.
+        self._sleep.asleep |= keyframe.reordered
+        yield from self._wake(keyframe)
+        only_drifted = was_asleep and self._sleep.is_armed
+        yield from self._doze(keyframe) if only_drifted else self._decode(keyframe)
+
+    def _wake(self, placed: Placed | None) -> Iterator[View]:
+        if self._sleep.asleep:
+            self._sleep.asleep = False
+            for held in self._sleep.held_before(placed):
+                yield from self._decode(held)
 
     def _decode(self, placed: Placed) -> Iterator[View]:
-        yield from self._wake()
-        yield from self._sample(self.decoder.decode(placed, placed.on_beat or self._beat is None))
-
-    def _wake(self) -> Iterator[View]:
-        for placed in self._sleep.wake():
-            yield from self._sample(self.decoder.decode(placed, placed.on_beat))
+        return self._sample(self.decoder.decode(placed, placed.on_beat or self._beat is None))
 
     def _sample(self, frames: list[Decoded]) -> Iterator[View]:
         for decoded in frames:

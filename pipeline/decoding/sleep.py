@@ -1,7 +1,6 @@
 """Decides when a stream may go undecoded, and holds its packets meanwhile."""
 
 import math
-from itertools import pairwise
 
 from pipeline.decoding.idle import Group, IdleLevel, Limits
 from pipeline.decoding.timeline import Placed
@@ -16,15 +15,16 @@ ONSET_S = 0.5  # a change can begin this long before a look shows it
 
 
 class Sleep:
-    """Hears of every packet and every stir. A stream is asleep while it has packets `held`."""
+    """Hears of every packet and every stir, and keeps the packets of the latest two groups."""
 
     def __init__(self) -> None:
-        self.held: list[Placed] = []  # a keyframe that has been looked at, and what followed it
+        self.asleep = False  # nothing has been decoded since the last keyframe looked at alone
         self._idle = IdleLevel()
         self._limits: Limits | None = None
         self._stirred_s = -math.inf
-        self._keyframe: tuple[int, float] | None = None  # the size and offset of the latest
-        self._totals = [0]  # running sums of the packet sizes since
+        self._group: list[Placed] = []  # from the latest keyframe on; empty once it is too long
+        self._closed: list[Placed] = []  # the one before
+        self._totals = [0]  # running sums of the sizes after the latest keyframe
 
     @property
     def is_armed(self) -> bool:
@@ -35,28 +35,27 @@ class Sleep:
         self._stirred_s, self._limits = offset, None
         self._idle.forget_after(offset - ONSET_S)
 
-    def wake(self) -> list[Placed]:
-        held, self.held = self.held, []
-        return held
-
     def allows_holding(self, placed: Placed) -> bool:
-        """Takes a packet between keyframes. May it join those that are held?"""
-        if len(self._totals) > MAX_HELD_PACKETS:
+        """Takes a packet between keyframes. May it go undecoded for now?"""
+        if not self._group:
             return False
         self._totals.append(self._totals[-1] + placed.packet.size)
-        return bool(
-            self.held
-            and self._limits
-            and not self._limits.are_passed_by(self._totals)
-            and not placed.packet.is_corrupt
-            and self._totals[-1] <= MAX_HELD_BYTES
-            and placed.offset - self.held[0].offset <= MAX_KEYFRAME_GAP_S
-        )
+        if (
+            len(self._group) >= MAX_HELD_PACKETS
+            or self._totals[-1] > MAX_HELD_BYTES
+            or placed.offset - self._group[0].offset > MAX_KEYFRAME_GAP_S
+        ):
+            self._closed, self._group = self._group, []
+            return False
+        self._group.append(placed)
+        if not self.asleep or self._limits is None or placed.packet.is_corrupt:
+            return False
+        return not self._limits.are_passed_by(self._totals)
 
     def allows_dozing(self, keyframe: Placed, pixels: int) -> bool:
         """Takes a keyframe. If its picture is unchanged, may the packets around it go undecoded?"""
-        packet, group = keyframe.packet, self._group_until(keyframe.offset)
-        self._keyframe, self._totals = (packet.size, keyframe.offset), [0]
+        packet, group = keyframe.packet, _measured(self._group, keyframe.offset)
+        self._closed, self._group, self._totals = self._group, [keyframe], [0]
         limits, self._limits = self._limits, None
         if group is None or self._stirred_s >= group.start_s:
             return False
@@ -69,12 +68,19 @@ class Sleep:
             self._limits = self._idle.limits(pixels)
         return self.is_armed
 
-    def _group_until(self, end_s: float) -> Group | None:
-        """The group that has just ended, if it is of a length that could be slept through."""
-        if self._keyframe is None:
-            return None
-        size, start_s = self._keyframe
-        sizes = [after - before for before, after in pairwise(self._totals)]
-        fits = LEAST_GROUP_PACKETS <= len(sizes) < MAX_HELD_PACKETS
-        fits &= 0 < end_s - start_s <= MAX_KEYFRAME_GAP_S
-        return Group(size, sizes, start_s, end_s) if fits else None
+    def held_before(self, placed: Placed | None) -> list[Placed]:
+        """The packets from a keyframe up to the one just taken; with None, to the very last."""
+        if placed is None:
+            return self._group
+        return self._group[:-1] or self._closed
+
+
+def _measured(packets: list[Placed], end_s: float) -> Group | None:
+    """A group that has just ended, if it is of a length that could be slept through."""
+    if (
+        len(packets) <= LEAST_GROUP_PACKETS
+        or not 0 < end_s - packets[0].offset <= MAX_KEYFRAME_GAP_S
+    ):
+        return None
+    keyframe_size, *sizes = (placed.packet.size for placed in packets)
+    return Group(keyframe_size, sizes, packets[0].offset, end_s)

@@ -46,7 +46,9 @@ def test_sleep_saves_decoding_and_loses_no_look_at_a_face(tmp_path, name, clock,
     awake, looks = looks_of(path, sleep=False), looks_of(path)
     assert not asleep_between(awake)
     naps = asleep_between(looks)
-    assert any(end < BRIEF.start_s for _, end in naps) and any(start > 26 for start, _ in naps)
+    assert any(end < BRIEF.start_s for _, end in naps) and any(
+        start > BRIEF.end_s for start, _ in naps
+    )
     with_face = {look.frame for look in awake if scene.boxes(look.offset)}
     assert with_face <= {look.frame for look in looks}
     for look, bgr in pictures(looks):
