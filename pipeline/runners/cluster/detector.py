@@ -89,10 +89,12 @@ class CameraSearch:
         self._detector: TurnTakingDetector | None = None
 
     def run(self) -> None:
-        answers = [self._reader.ask_for_whole()]
+        answers: list[Command] | None = None
         try:
             while self._sender.wait_for_room():
                 try:
+                    if answers is None:
+                        answers = [self._reader.drop_stale(), self._reader.ask_for_whole()]
                     look = self._reader.next(*answers)
                 except redis.RedisError:
                     self._lease.stop.wait(BEAT_S)

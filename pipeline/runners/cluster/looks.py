@@ -14,6 +14,7 @@ from pipeline.runners.cluster.leases import BEAT_S, Command, Lease, unfenced
 # A look stays in its stream until it has been searched.
 BUSY_AT = 2  # a camera skips looks from here on: one is being searched, and one waits
 FULL_AT = 4  # nothing more is added
+STALE_S = 1  # to 2, as it is counted in whole seconds
 
 
 class LookWriter:
@@ -62,7 +63,7 @@ class LookWriter:
 
     def delete(self) -> None:
         with suppress(redis.RedisError):  # they expire then
-            self._redis.delete(self._stream, self._keys.room(self._lease.job))
+            self._lease.run(("DEL", self._stream, self._keys.room(self._lease.job)))
 
 
 class LookReader:
@@ -88,6 +89,11 @@ class LookReader:
             except MalformedMessage:
                 self.count_malformed()
         return None
+
+    def drop_stale(self) -> Command:
+        """Nobody waits for old looks any more, and one may be what ended the last detector."""
+        now_s, _ = self._redis.time()
+        return ("XTRIM", self._stream, "MINID", 1000 * (now_s - STALE_S))
 
     def ask_for_whole(self) -> Command:
         return ("SET", self._keys.wants_whole(self._lease.job), 1, "PX", KEY_LIFE_MS)

@@ -142,9 +142,8 @@ class Worker(ABC):
                 if not self._running[job][0].stop.is_set():
                     return
         taken = board.holders(self.kind, SEGMENT)
-        for job in sorted(
-            set(offers).intersection(self.segments()).difference(taken, self._declined)
-        ):
+        ready = set(offers).intersection(self.segments())
+        for job in sorted(ready.difference(taken, self._declined)):
             if not (source := self._acceptable(job)):
                 self._declined.add(job)
             elif self._start(job, partial(self._try_segment, source)):

@@ -25,6 +25,8 @@ class Parent:
         self._grace_s = 0.0
         self._channel = Channel(connection)
         signal.signal(signal.SIGTERM, lambda *_: connection.shutdown(socket.SHUT_RD))
+        for meant_for_the_parent in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(meant_for_the_parent, signal.SIG_IGN)
         threading.Thread(target=self._listen, daemon=True).start()
         threading.Thread(target=self._pulse, daemon=True).start()
 

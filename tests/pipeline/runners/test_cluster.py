@@ -10,10 +10,10 @@ from tests.support.servers import wait_for
 
 def test_no_event_is_lost_or_doubled_through_a_short_run_of_faults(site):
     cluster, verdict = Cluster(site, seed=1, cameras=2, workers=1, file_s=60), Verdict()
+    suffer(cluster, "kill", "sink", 0)
     suffer(cluster, "kill", "detector", 0)
     suffer(cluster, "freeze", "decoder", 1)
     suffer(cluster, "restart_redis", "with no data", 0)
-    suffer(cluster, "kill", "sink", 0)
     judge(cluster, verdict)
     assert not verdict.failures
 

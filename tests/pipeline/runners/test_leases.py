@@ -11,6 +11,7 @@ from pipeline.messages import (
     Sighting,
     Source,
     decode,
+    encode,
 )
 from pipeline.runners.cluster import detector
 from pipeline.runners.cluster.connection import connect
@@ -132,6 +133,14 @@ def test_with_no_detector_looks_are_dropped_and_counted_later(join, client):
     sender.send(look(20))
     lost = 20 - FULL_AT
     assert reader.next().counts == DecoderCounts(frames=lost + 1, dropped_looks={"overload": lost})
+
+
+def test_a_detector_that_takes_over_leaves_old_looks_out(join, client):
+    lease = join().claim("decoder", DOOR)
+    client.xadd(lease.member.keys.looks(DOOR), {"look": encode(look(0))}, id="1-0")
+    LookWriter(lease).write(look(1))
+    reader = LookReader(join("detector").claim("detector", DOOR))
+    assert reader.next(reader.drop_stale()) == look(1)
 
 
 def test_a_full_redis_refuses_looks_but_still_takes_and_gives_up_reports(join, client):
