@@ -14,11 +14,11 @@ from outside import print_table
 
 from detector.crops import Cut, cut_plane
 from detector.kernels import kernel
-from detector.levels import WINDOW_PX, LevelStage
 from detector.model import Model, load_model
 from detector.picture import SMALLEST_FACE_PX, Picture, Y
 from detector.search import search
 from detector.stages.base import Stage
+from detector.stages.levels import WINDOW_PX, LevelStage
 from detector.stages.proposer import Proposer
 from detector.stages.verifier import Verifier
 from detector.training.labels import read_labelled

@@ -118,7 +118,8 @@ def skin(args: argparse.Namespace, scratch: Path) -> list[dict]:
                 seconds.append(time.thread_time() - began)
         with_skin, without = np.reshape(seconds, (-1, 2)).T
         ratios = without / with_skin
-        ours = f"{without.sum() / with_skin.sum():.1f} times; {ratios.min():.1f} to {ratios.max():.1f} by picture"
+        spread = f"{ratios.min():.1f} to {ratios.max():.1f} by picture"
+        ours = f"{without.sum() / with_skin.sum():.1f} times; {spread}"
         rows.append(row(f"Speed-up from skin, `{name}`", "5 to 20 times", ours))
     return rows
 

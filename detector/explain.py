@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from detector.errors import UsageError
 from detector.kernels import Bytes, Floats
-from detector.levels import LevelStage
 from detector.model import Model
 from detector.picture import SMALLEST_FACE_PX, Picture
 from detector.search import face_boxes, search
 from detector.stages.base import Stage
+from detector.stages.levels import LevelStage
 from detector.stills import Detector, Face, as_faces
 from detector.windows import NO_WINDOWS, Windows, overlaps
 
@@ -102,7 +102,7 @@ def _verdict(detector: Detector, steps: list[Step], scored: list[Face], asked: F
         return Verdict("search", reason)
     for step in steps:
         if not step.passed_on_box:
-            reason = f"Lost at {step.stage}, which passed none of the {step.given_on_box:,} windows on it."
-            return Verdict(step.stage, reason)
+            none = f"none of the {step.given_on_box:,} windows on it"
+            return Verdict(step.stage, f"Lost at {step.stage}, which passed {none}.")
     reason = "Its windows passed every stage, but were too few, or were merged into a better face."
     return Verdict("merging", reason)

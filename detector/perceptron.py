@@ -23,6 +23,11 @@ class Perceptron(NamedTuple):
         return _respond(self.hidden, self.output, inputs)
 
 
+def as_score(outputs: Floats) -> Floats:
+    """From 0 to 1, and steep, so that many doubtful windows do not outvote a few sure ones."""
+    return np.square(np.square((outputs + 1) / 2))
+
+
 @kernel
 def _respond(hidden: Floats, output: Floats, inputs: Floats) -> Floats:
     # Examples are the inner loop, which vectorises with no reordering of any sum.

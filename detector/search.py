@@ -85,12 +85,13 @@ def _voted(leaders: Windows, hits: Windows, votes: int) -> Windows:
     faces, count, xs = leaders.copy(), 0, hits[:, X].copy()
     for leader in leaders:
         start = np.searchsorted(xs, leader[X] - 2 * leader[W])
-        box, evidence, voters = np.zeros(4), 1e-9, 0
+        box, evidence, voters = np.zeros(4), 0.0, 0
         for hit in hits[start : np.searchsorted(xs, leader[X] + leader[W])]:
             if iou(leader, hit) >= VOTE_IOU:
+                weight = max(hit[SCORE], 1e-6)
                 for field in range(4):
-                    box[field] += hit[field] * hit[SCORE]
-                evidence, voters = evidence + hit[SCORE], voters + 1
+                    box[field] += hit[field] * weight
+                evidence, voters = evidence + weight, voters + 1
         if voters >= votes:
             for field in range(4):
                 faces[count, field] = box[field] / evidence

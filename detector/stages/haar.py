@@ -5,7 +5,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from detector.kernels import Bytes, Floats, Integers, kernel
-from detector.levels import REJECTED, WINDOW_PX, Corners, LevelStage, extent, tiles
+from detector.stages.levels import REJECTED, WINDOW_PX, Corners, LevelStage, extent, tiles
 
 TILE_PX = 256
 LEAST_CONTRAST = 2.0  # added to a window's deviation, so that noise on a wall is no pattern

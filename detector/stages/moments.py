@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.kernels import Bytes, Floats, Integers, kernel
-from detector.levels import REJECTED, WINDOW_PX, Corners, LevelStage, extent, tiles
 from detector.moments import (
     CHANNELS,
     ORDERS,
@@ -18,7 +17,8 @@ from detector.moments import (
     channels_of,
     integral_moments,
 )
-from detector.perceptron import Perceptron
+from detector.perceptron import Perceptron, as_score
+from detector.stages.levels import REJECTED, WINDOW_PX, Corners, LevelStage, extent, tiles
 
 GRID = 10  # components have their corners on a grid of 10x10 cells
 CELL_PX = WINDOW_PX // GRID
@@ -65,7 +65,7 @@ class Moments(LevelStage, tag="moments"):
                 if not len(members):
                     break
             else:
-                scores[members] = ((outputs + 1) / 2) ** 2
+                scores[members] = as_score(outputs)
         return scores
 
 

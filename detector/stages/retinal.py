@@ -3,8 +3,8 @@
 import numpy as np
 
 from detector.kernels import Bytes, Floats, Mask, kernel
-from detector.levels import REJECTED, WINDOW_PX, Corners, LevelStage
-from detector.perceptron import Perceptron
+from detector.perceptron import Perceptron, as_score
+from detector.stages.levels import REJECTED, WINDOW_PX, Corners, LevelStage
 
 BATCH = 112  # windows whose inputs stay in the cache together
 GREYS = 256
@@ -30,7 +30,7 @@ class Retinal(LevelStage, tag="retinal"):
 
     def scores(self, plane: Bytes, corners: Corners) -> Floats:
         outputs = self.outputs(plane, corners)
-        scores = ((outputs.mean(axis=0) + 1) / 2) ** 2
+        scores = as_score(outputs.mean(axis=0))
         return np.where((outputs > 0).sum(axis=0) >= self.agree, scores, np.float32(REJECTED))
 
     def outputs(self, plane: Bytes, corners: Corners) -> Floats:

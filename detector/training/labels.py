@@ -16,10 +16,9 @@ from detector.kernels import Bytes, Floats, Mask
 MAX_TEXT_BYTES = 256 * 2**20  # all of WIDER FACE takes 6 MB
 MAX_XML_BYTES = 8 * 2**20
 MAX_COORDINATE = 1e6
-INVALID_COLUMN = 7
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".JPG", ".JPEG", ".PNG")
 
-Row = tuple[float, float, float, float, bool]  # a box, and whether it is doubtful
+Row = tuple[float, float, float, float, bool, bool]  # a box, doubtful, awkward
 
 
 class LabelError(FacesieveError):
@@ -30,6 +29,7 @@ class LabelledPicture(NamedTuple):
     path: Path
     boxes: Floats  # (n, 4): x, y, width, height
     doubtful: Mask  # (n,): marked invalid or difficult, so neither a face nor background
+    awkward: Mask | bool = False  # (n,): marked as covered, very blurred or far from frontal
 
     def read(self) -> Bytes:
         try:
@@ -41,6 +41,8 @@ class LabelledPicture(NamedTuple):
 def read_all(places: Sequence[Path], classes: Sequence[str] = ()) -> list[LabelledPicture]:
     """Each picture once, even if a folder and a file in it are both named."""
     pictures = [picture for place in places for picture in read_labelled(place, classes)]
+    if classes and not any(len(picture.boxes) for picture in pictures):
+        raise UsageError(f"the labels have no object of class {classes[0]!r}")
     return list({picture.path.resolve(): picture for picture in pictures}.values())
 
 
@@ -73,9 +75,9 @@ def _label_files(folder: Path) -> list[Path]:
 
 
 def _labelled(image: Path, rows: list[Row]) -> LabelledPicture:
-    table = np.array(rows, np.float32).reshape(-1, 5)
+    table = np.array(rows, np.float32).reshape(-1, 6)
     empty = (table[:, 2:4] <= 0).any(axis=1)  # WIDER FACE has a few
-    return LabelledPicture(image, table[:, :4].copy(), (table[:, 4] != 0) | empty)
+    return LabelledPicture(image, table[:, :4].copy(), (table[:, 4] != 0) | empty, table[:, 5] != 0)
 
 
 def _read_wider(path: Path) -> Iterator[LabelledPicture]:
@@ -115,8 +117,9 @@ def _wider_row(where: str, text: str) -> Row:
     fields = text.split()
     if len(fields) < 4:
         raise LabelError(f"{where}: expected a box, as 'x y width height': {text[:60]!r}")
-    x, y, w, h, *_ = numbers = [_number(field, where) for field in fields]
-    return x, y, w, h, any(numbers[INVALID_COLUMN : INVALID_COLUMN + 1])
+    numbers = [_number(field, where) for field in fields] + [0] * 6
+    x, y, w, h, blur, _, _, invalid, occlusion, pose = numbers[:10]
+    return x, y, w, h, invalid != 0, blur == 2 or occlusion != 0 or pose != 0
 
 
 def _read_voc(path: Path, classes: Sequence[str]) -> Iterator[LabelledPicture]:
@@ -147,7 +150,14 @@ def _voc_row(thing: ElementTree.Element, where: str) -> Row:
     if right < left or bottom < top:
         raise LabelError(f"{where}: xmax or ymax is less than xmin or ymin")
     difficult = thing.findtext("difficult", "").strip().lower() in ("1", "true")
-    return left - 1, top - 1, right - left + 1, bottom - top + 1, difficult  # from 1, inclusive
+    return (
+        left - 1,
+        top - 1,
+        right - left + 1,
+        bottom - top + 1,
+        difficult,
+        False,
+    )  # from 1, inclusive
 
 
 def _contents(path: Path, limit: int) -> bytes:

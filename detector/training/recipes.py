@@ -10,6 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from detector.errors import UsageError
 from detector.model import Model
 from detector.training.labels import LabelledPicture
@@ -28,9 +30,11 @@ class Training(NamedTuple):
         """Another picture, label, option or release gives another folder."""
         settings = version("facesieve"), self.recipe, self.seed, self.effort, dict(self.options)
         digest = hashlib.sha256(repr(settings).encode())
-        for path, boxes, doubtful in self.pictures:
+        for path, *labels in self.pictures:
             status = path.stat()
-            digest.update(os.fsencode(path.absolute()) + boxes.tobytes() + doubtful.tobytes())
+            digest.update(
+                os.fsencode(path.absolute()) + b"".join(np.asarray(x).tobytes() for x in labels)
+            )
             digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
         return output.with_name(f"{output.name}.checkpoints") / digest.hexdigest()[:16]
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from detector.kernels import Floats, Mask
-from detector.levels import levels
 from detector.perceptron import Perceptron
 from detector.stages.base import Stage
+from detector.stages.levels import levels
 from detector.stages.retinal import INPUTS, Retinal, prepared, receptive_fields
 from detector.training.kurylyak.conjugate import minimise
 from detector.training.papers.backprop import Examples, as_perceptron, forward, random_weights
@@ -21,10 +21,10 @@ from detector.training.papers.scenery import View
 
 FIRST_EXAMPLES = 500  # of each kind
 TARGET = 0.9
-ITERATIONS, LAST_ITERATIONS = 10, 80
+ITERATIONS, LAST_ITERATIONS = 25, 100
 DECAY = 0.1  # over the number of examples
-TOO_LARGE_ERROR, MOST_DROPPED = 0.15, 5  # in a round
-MOST_VIEWS, LEAST_VIEWS = 40, 10  # in a round; several, so that no one picture fills it
+TOO_LARGE_ERROR, MOST_DROPPED = 0.2, 2  # in a round
+MOST_VIEWS, LEAST_VIEWS = 100, 20  # in a round; several, so that no one picture fills it
 
 
 class Schedule(NamedTuple):

@@ -6,8 +6,8 @@ import numpy as np
 
 from detector.errors import UsageError
 from detector.kernels import Floats, Integers
-from detector.levels import WINDOW_PX
 from detector.stages.haar import LEAST_CONTRAST, Haar
+from detector.stages.levels import WINDOW_PX
 from detector.training.papers.patches import Patches
 
 LOST_BY_PAIR = 0.003

@@ -30,6 +30,7 @@ STAGES = [
 LEAST_EXAMPLES, LEAST_FALSE = 600, 50
 MOST_VIEWS, LEAST_VIEWS = 4000, 400  # for a stage; many, so that no one picture fills it
 VALIDATE_ONE_IN = 5
+SPREAD = 0.6  # of the virtual examples: each stage must pass 99% of them, and still reject
 FLATTEST_FACES, DIM_LIGHT = 0.005, 0.6  # the filter passes all but these, even this much dimmer
 
 
@@ -69,7 +70,7 @@ def _next_classifier(
         return []
 
     def passing(faces: Faces, count: int) -> Patches:
-        patches = virtual_examples(faces, count, rng)
+        patches = virtual_examples(faces, count, rng, SPREAD)
         return patches[so_far.scores(*as_level(patches)) >= 0] if earlier else patches
 
     # Neither a face's virtual examples nor a picture's windows are on both sides.

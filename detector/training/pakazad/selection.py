@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 
 from detector.kernels import Floats, Integers, kernel
-from detector.levels import WINDOW_PX
 from detector.moments import CHANNELS, ORDERS, channels_of
+from detector.stages.levels import WINDOW_PX
 from detector.stages.moments import CELL_PX, DARKEST_MEAN, GRID
 from detector.training.papers.patches import Patches
 from detector.windows import overlaps

@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.random import Generator
 
 from detector.evaluation import evaluate
 from detector.lattice import Walk
-from detector.levels import WINDOW_PX
 from detector.model import Model, _array_from_npy, _array_to_npy
+from detector.stages.levels import WINDOW_PX
 from detector.stills import Detector
 from detector.training.labels import LabelledPicture
 from detector.training.papers.faces import WINDOW_SHARE, Faces, cut_faces, typical
@@ -23,7 +24,7 @@ SCALE_STEP, STEP_PX, FINE_STEP_PX, VOTES = 1.2, 2, 1, 2
 VALIDATE_ONE_IN, MOST_VALIDATED = 10, 600
 MOST_FACE_PICTURES = 12_000
 FALSE_PER_PICTURE, MATCH_IOU = 0.05, 0.35
-THRESHOLDS = 0.5, 0.95  # the least and greatest that a model gets
+AIMED_THRESHOLD, LEAST_THRESHOLD = 0.7, 0.4
 
 Progress = Callable[[str, int, int], None]
 Kept = TypeVar("Kept")
@@ -79,18 +80,21 @@ class Course:
             self.progress(name, done, len(items))
 
     def model(self, stages: Iterable[Any]) -> Model:
-        """With the threshold at which the pictures kept for validation show few false faces."""
-        model = Model(walk=self.walk, stages=list(stages), threshold=THRESHOLDS[1])
+        """Asks for as many votes as leave few false faces in the pictures kept for validation."""
+        never_accepting = Model(walk=self.walk, stages=list(stages), threshold=math.inf)
         total = len(self.validation)
         curve = evaluate(
-            Detector(model),
+            Detector(never_accepting),
             self.validation,
             MATCH_IOU,
             lambda done: self.progress("setting the threshold", done, total),
         )
-        false = curve.scores[~curve.is_face][int(FALSE_PER_PICTURE * curve.pictures) :]
-        model.threshold = round(float(np.clip(false.max(initial=0), *THRESHOLDS)), 3)
-        return model
+        false = curve.scores[~curve.is_face][int(FALSE_PER_PICTURE * total) :]
+        # A score is 1 - exp(-evidence / votes), up to a constant.
+        doubt = max(1 - float(false.max(initial=0)), 1e-6)
+        votes = max(VOTES, round(VOTES * math.log(doubt) / math.log(1 - AIMED_THRESHOLD)))
+        threshold = round(max(1 - doubt ** (VOTES / votes), LEAST_THRESHOLD), 2)
+        return replace(never_accepting, walk=replace(self.walk, votes=votes), threshold=threshold)
 
 
 def walk_for(aspect: float) -> Walk:

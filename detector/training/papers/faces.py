@@ -10,21 +10,23 @@ from numpy.random import Generator
 
 from detector.errors import UsageError
 from detector.kernels import Bytes, Floats
-from detector.levels import WINDOW_PX
 from detector.picture import OCTAVES, Picture, Y
 from detector.stages.gradient import mean_gradients
+from detector.stages.levels import WINDOW_PX
 from detector.stages.skin_rules import MASK_STEP_PX, balanced_rgb, has_colour
 from detector.training.labels import LabelledPicture
 from detector.training.papers.patches import PATCH_PX, Patches
 
 WINDOW_SHARE = 0.95  # a window's side over the square root of its face's area
-LEAST_SIDE_PX, LEAST_FACES = 21, 20
+LEAST_SIDE_PX, LEAST_FACES = 23, 20
 THUMBNAIL_PX = 72  # holds a window of up to 40 px, however it is turned
 COLOURS_PX = 10
-TYPICAL_SHARE = 0.6  # networks this small cannot also learn profiles and covered faces
+# Networks this small cannot also learn profiles, and covered or blurred faces.
+TYPICAL_MATCH, LEAST_TYPICAL_SHARE = 0.5, 0.45
+RIDGE = 0.3
 ALIGN_SHIFT_PX, ALIGN_ZOOMS = 2, (0.91, 1.0, 1.1)
 SHIFTS_PX = (-1, -0.5, 0, 0.5, 1)  # so that a step of 2 px misses nothing
-ROLL, ZOOM, BLURRED_SHARE = math.radians(10), 1.1, 0.15
+ROLL, ZOOM, BLURRED_SHARE = math.radians(10), 1.1, 0.1
 
 
 class Faces(NamedTuple):
@@ -59,25 +61,26 @@ def typical(faces: Faces) -> Faces:
     """
     chosen, places = np.arange(faces.number), faces.places
     for _ in range(2):
-        mean = np.mean([_detail(faces.thumbnails[i], places[i], WINDOW_PX) for i in chosen], axis=0)
-        template = mean + mean[:, ::-1]
+        template = _template(faces.thumbnails[chosen], places[chosen])
         matches = np.array(
             [_best_match(*face, template) for face in zip(*faces[:2], strict=True)], np.float32
         )
         places = matches[:, 1:]
-        chosen = np.sort(np.argsort(-matches[:, 0])[: math.ceil(TYPICAL_SHARE * faces.number)])
+        least = min(TYPICAL_MATCH, np.quantile(matches[:, 0], 1 - LEAST_TYPICAL_SHARE))
+        chosen = np.flatnonzero(matches[:, 0] >= least)
     return faces._replace(places=places).only(chosen)
 
 
-def virtual_examples(faces: Faces, count: int, rng: Generator) -> Patches:
+def virtual_examples(faces: Faces, count: int, rng: Generator, spread: float = 1.0) -> Patches:
     """Each face in turn, randomly mirrored, turned, scaled, shifted and blurred."""
     patches = np.empty((count, PATCH_PX, PATCH_PX), np.uint8)
     order = np.resize(rng.permutation(faces.number), count)
     places = faces.places[order].astype(np.float64)
-    places[:, :2] += rng.choice(SHIFTS_PX, (count, 2)) * places[:, 2:] / WINDOW_PX
-    places[:, 2] *= ZOOM ** rng.uniform(-1, 1, count)
+    places[:, :2] += spread * rng.choice(SHIFTS_PX, (count, 2)) * places[:, 2:] / WINDOW_PX
+    places[:, 2] *= ZOOM ** rng.uniform(-spread, spread, count)
     for i, (roll, mirror, blur) in enumerate(rng.random((count, 3)).tolist()):
-        patch = _warp(faces.thumbnails[order[i]], places[i], PATCH_PX, ROLL * (2 * roll - 1))
+        angle = spread * ROLL * (2 * roll - 1)
+        patch = _warp(faces.thumbnails[order[i]], places[i], PATCH_PX, angle)
         if blur < BLURRED_SHARE:
             patch = np.asarray(cv2.GaussianBlur(patch, (3, 3), 0.7), np.uint8)
         patches[i] = patch[:, ::-1] if mirror < 0.5 else patch
@@ -85,7 +88,7 @@ def virtual_examples(faces: Faces, count: int, rng: Generator) -> Patches:
 
 
 def _faces_of(labelled: LabelledPicture) -> Iterable[tuple[object, ...]]:
-    boxes = labelled.boxes[~labelled.doubtful]
+    boxes = labelled.boxes[~(labelled.doubtful | labelled.awkward)]
     boxes = boxes[WINDOW_SHARE * np.sqrt(boxes[:, 2] * boxes[:, 3]) >= LEAST_SIDE_PX]
     if not len(boxes):
         return
@@ -126,8 +129,16 @@ def _warp(image: Bytes, place: np.ndarray, size: int, roll: float = 0.0) -> Byte
 def _detail(thumbnail: Bytes, place: np.ndarray, size: int) -> Floats:
     """Local contrast, which neither skin tone nor light changes much."""
     grey = _warp(thumbnail, place, size).astype(np.float32)
-    detail = cv2.GaussianBlur(grey, (3, 3), 0.7) - cv2.GaussianBlur(grey, (9, 9), 2.5)
+    detail = cv2.GaussianBlur(grey, (3, 3), 0.7) - cv2.GaussianBlur(grey, (7, 7), 1.6)
     return np.asarray(detail / (cv2.blur(np.abs(detail), (7, 7)) + 1), np.float32)
+
+
+def _template(thumbnails: Bytes, places: Floats) -> Floats:
+    """The mean face, whitened, so that eyes and a mouth match it and a smooth oval does not."""
+    details = np.array([_detail(*face, WINDOW_PX) for face in zip(thumbnails, places, strict=True)])
+    rows = np.concatenate([details, details[..., ::-1]]).reshape(-1, WINDOW_PX**2)
+    spread = np.cov(rows, rowvar=False) + RIDGE * np.eye(WINDOW_PX**2)
+    return np.linalg.solve(spread, rows.mean(axis=0)).astype(np.float32).reshape(WINDOW_PX, -1)
 
 
 def _best_match(thumbnail: Bytes, place: Floats, template: Floats) -> tuple[float, ...]:

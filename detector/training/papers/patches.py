@@ -3,7 +3,7 @@
 import numpy as np
 
 from detector.kernels import Bytes
-from detector.levels import WINDOW_PX, Corners
+from detector.stages.levels import WINDOW_PX, Corners
 
 PATCH_PX = WINDOW_PX + 2  # Sobel's filter needs the margin
 Patches = Bytes  # (n, PATCH_PX, PATCH_PX)

@@ -10,10 +10,10 @@ from numpy.random import Generator
 from detector.errors import UsageError
 from detector.kernels import Bytes, Floats
 from detector.lattice import Area, Walk, lattice
-from detector.levels import levels
 from detector.picture import Picture
 from detector.search import cascade
 from detector.stages.base import Stage
+from detector.stages.levels import levels
 from detector.training.labels import LabelledPicture
 from detector.training.papers.patches import NO_PATCHES, Patches, cut_patches
 from detector.windows import NO_WINDOWS, Windows, overlaps
