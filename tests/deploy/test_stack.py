@@ -146,11 +146,11 @@ def test_from_camera_to_dashboard_and_phone(stack, copy, deploy, phone, tmp_path
     sink.until(lambda: posted("/events") and sink.metrics().total("workers", role="detector") == 2)
     assert posted("/events")[0]["source"] == CAMERA
     assert stack.is_healthy("sink")
-    assert "Token" in sink.get("/api/live")
+    assert "Token" in wait_for(lambda: sink.get("/api/live"))
     sink.until(lambda: stack.query(f"facesieve_source_up{{source={json.dumps(CAMERA)}}} == 1"))
 
     scan = scan_until_scraped(stack, tmp_path, scan_port)
-    for metrics in (sink.get("/metrics"), scan):
+    for metrics in (wait_for(lambda: sink.get("/metrics")), scan):
         command = [require("promtool"), "check", "metrics"]
         checked = subprocess.run(command, input=metrics, capture_output=True, text=True)
         assert checked.returncode == 0, checked.stdout + checked.stderr
@@ -174,7 +174,7 @@ def scan_until_scraped(stack, folder, port):
     options = ("--out", folder / "scanned", "--workers", 1, "--listen", f"127.0.0.1:{port}")
     scan = stack.run("scan", tapes, *options, port=port)
     scan.until(lambda: stack.query("facesieve_scan_done_seconds > 0"))
-    metrics = scan.get("/metrics")
+    metrics = wait_for(lambda: scan.get("/metrics"))
     scan.kill()
     assert "facesieve_scan_files" in metrics
     return metrics

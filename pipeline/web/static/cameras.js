@@ -75,12 +75,13 @@ class Card {
 
   showPicture() {
     const wanted = this.pictureAddress();
+    this.pictured = this.camera;
     if (this.image.getAttribute("src") === wanted && this.image.naturalWidth) this.showFaces();
     else this.image.src = wanted;
   }
 
   showFaces() {
-    const { faces, size } = this.camera;
+    const { faces, size } = this.pictured;
     $(".faces", this.node).replaceChildren(...faces.map((face) => outline(face.box, size)));
   }
 }

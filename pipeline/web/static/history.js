@@ -6,7 +6,8 @@ import { $, setText } from "./dom.js";
 import * as filters from "./filters.js";
 import { loadTimeline, showTimeline } from "./timeline.js";
 
-const REST = 20; // after counting, wait this many times as long: a big store is not kept busy
+const REST = 10; // after counting, wait this many times as long: a big store is not kept busy
+const LONGEST_REST_MS = 4000;
 const REDRAW_MS = 60_000; // time passes though nothing is stored: "Today", "Last hour"
 
 export class History {
@@ -45,7 +46,7 @@ export class History {
     const began = performance.now();
     const summary = await get("summary", this.filters);
     const timeline = await loadTimeline(this.filters, summary);
-    this.countAfter = performance.now() + (performance.now() - began) * REST;
+    this.countAfter = performance.now() + Math.min((performance.now() - began) * REST, LONGEST_REST_MS);
     if (this.isReplaced) return;
     filters.offer("source", [...new Set([...cameraNames, ...summary.sources])]);
     filters.offer("zone", summary.zones);

@@ -1,9 +1,11 @@
 import time
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pipeline.messages import Health
-from pipeline.web.history import PAGE_SIZE
+from pipeline.web.history import PAGE_SIZE, Question
 from tests.support.running import Site
 from tests.support.servers import free_port
 
@@ -59,6 +61,22 @@ def test_a_wrong_filter_is_named(served):
         assert wrong.split("=")[0] in answer.text
 
 
+def test_no_query_string_crashes_the_server(served):
+    served.add("door", times=[1e9])
+    served.add("a.mp4", offsets=[5])
+    served.start()
+    names = st.sampled_from([*Question.__struct_fields__, "id", "camera"])
+    values = st.text(max_size=8) | st.floats().map(str) | st.sampled_from(["door", "a.mp4", "null"])
+
+    @settings(max_examples=40)
+    @given(st.dictionaries(names, values, max_size=3))
+    def ask(params):
+        for path in ("appearances", "summary", "timeline", "snapshot", "preview"):
+            assert served.client.get(f"api/{path}", params=params).status_code < 500
+
+    ask()
+
+
 def test_a_deleted_appearance_is_gone_from_every_answer(served):
     [id] = served.add("door", times=[1])
     revision = served.start().json("live")["revision"]
@@ -80,6 +98,9 @@ def test_a_box_stays_with_the_picture_that_it_was_seen_in(served):
     served.report("door", {"a": (50, 1, 9, 9), "b": (90, 1, 9, 9)}, preview=None)
     [camera] = served.start().json("live")["cameras"]
     assert [face["box"][0] for face in camera["faces"]] == [1, 90]
+    served.report("door", {"a": (99, 1, 9, 9)}, preview=b"a newer picture")
+    named = {"camera": "door", "version": camera["preview"]}
+    assert served.client.get("api/preview", params=named).content == served.jpeg
 
 
 def test_troubles_are_told(served):
