@@ -1,9 +1,12 @@
 """A camera as an endless series of looks, whatever it or the network does."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from math import ceil, inf
 from threading import Event
 from time import monotonic, time
+
+import numpy as np
 
 from pipeline.config import Camera
 from pipeline.decoding.beats import LOOKS_PER_SECOND
@@ -12,9 +15,11 @@ from pipeline.decoding.camera_connection import Connection
 from pipeline.decoding.camera_health import CameraHealth, Failure
 from pipeline.decoding.camera_turns import Turns
 from pipeline.decoding.errors import VideoError
+from pipeline.decoding.gate import Gate
 from pipeline.decoding.looks import LookMaker
 from pipeline.decoding.streams import Packets, open_video
-from pipeline.messages import Ending, Look
+from pipeline.messages import TILE_PX, Ending, Look
+from pipeline.tiles import Canvas, Planes
 
 HEARTBEAT_S = 1.0
 POLL_S = 0.2  # how soon `stop` is noticed
@@ -47,6 +52,7 @@ class CameraFeed:
         While `busy()` is true, looks are skipped and counted.
         """
         self._stop, self._busy = stop, busy
+        _load_kernels()
         for look in self._play_file() if self.camera.is_file else self._call_forever():
             self._last_look = monotonic()
             self._health.see(look)
@@ -142,3 +148,17 @@ class CameraFeed:
     def _heartbeat(self) -> Iterator[Look]:
         if self._health.worsens() or monotonic() - self._last_look > HEARTBEAT_S - POLL_S:
             yield self._maker.status(self._health.state, self._health.problem)
+
+
+@cache
+def _load_kernels() -> None:
+    """A first run compiles for seconds, and a camera that is already connected will not wait."""
+    luma, chroma = (
+        np.frombuffer(bytes(side * side), np.uint8).reshape(side, side)
+        for side in (TILE_PX, TILE_PX // 2)
+    )
+    planes = Planes(luma, chroma, chroma, (TILE_PX, TILE_PX), full_range=True)
+    gate = Gate(planes.size, planes.size)
+    for _ in range(2):  # the second has something to be compared with
+        if patch := gate.send(planes, gate.compare(planes)):
+            Canvas().apply(patch)

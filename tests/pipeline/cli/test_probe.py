@@ -51,11 +51,12 @@ def test_a_terminal_gets_text_and_advice_on_rare_keyframes(tmp_path, capsys, mon
     assert "more than 7.5 s apart: set 1 or 2 s on the camera" in out
 
 
-def test_it_says_why_a_camera_cannot_be_reached(rtsp_server, capsys):
+def test_it_says_why_a_camera_cannot_be_reached(rtsp_server, capfd):
+    """capfd would also catch what FFmpeg logs by itself."""
     with mjpeg_camera(grey, login="admin:right") as url:
         assert cli.run(["probe", url.replace("//", "//admin:hunter2@")]) == 1
     assert cli.run(["probe", rtsp_server.url("absent?password=hunter2")]) == 1
-    assert capsys.readouterr().err.splitlines() == [
+    assert capfd.readouterr().err.splitlines() == [
         "facesieve: 127.0.0.1: wrong username or password",
         "facesieve: 127.0.0.1: it has no stream at this path: check the URL after the host",
     ]

@@ -152,15 +152,14 @@ def test_video_that_never_gives_a_picture_does_not_pass_for_up(server, clip, mon
 
     monkeypatch.setattr(camera_health, "BLIND_S", 0.3)
     monkeypatch.setattr(camera_health, "GRACE_S", 60)
-    with (
-        server.publish(clip, "blind", edit=lose_keyframes) as publisher,
-        Watched(server.url("blind")) as watched,
-    ):
-        assert "no keyframe" in watched.first(is_down).problem
-        assert watched.until(lambda look: look.counts.reconnects).state == "down"
-        monkeypatch.setattr(camera_health, "BLIND_S", 60)
-        publisher.edit = None
-        assert watched.until(has_picture).state == "up"
+    with server.publish(clip, "blind", edit=lose_keyframes) as publisher:
+        wait_for(lambda: publisher.sent > 15)  # so that the first is long gone
+        with Watched(server.url("blind")) as watched:
+            assert "no keyframe" in watched.first(is_down).problem
+            assert watched.until(lambda look: look.counts.reconnects).state == "down"
+            monkeypatch.setattr(camera_health, "BLIND_S", 60)
+            publisher.edit = None
+            assert watched.until(has_picture).state == "up"
 
 
 def test_damaged_packets_are_counted_and_the_stream_goes_on(server, clip):
