@@ -22,7 +22,8 @@ WORST_SEEN_FACTOR = 1.3  # for sizes with rare spikes, which deviations understa
 LEAST_MARGIN_BYTES = 24.0  # a packet's header alone varies by a few
 KEYFRAME_TOLERANCE = 0.12
 CLEAN_SHARE = 0.5  # of its keyframe, for all the other packets of a group together
-LEAST_SWING = 0.025  # in bit rate from group to group; a steadier one may be held constant
+# From group to group. An encoder that holds its rate constant has to let its quality swing instead.
+LEAST_RATE_SWING = MAX_KEYFRAME_SWING = 0.025
 MAX_BYTES_A_PIXEL = 0.005  # above this noise is being coded, and a visitor only takes its place
 MAX_BLIND_SHARE = 0.06  # of a keyframe: the most that a visit may add to each packet unnoticed
 LOW_SHARE = 0.75  # a group this far below the idle level means that the level has changed
@@ -102,10 +103,17 @@ def _is_clean(groups: Sequence[Group]) -> bool:
 
 
 def _is_free(groups: Sequence[Group], pixels: int) -> bool:
-    """The bit rate is seen to follow the scene, and little of it goes on noise."""
+    """The bit rate is seen to vary while quality does not, and little of it goes on noise."""
     rates = [(g.keyframe_size + sum(g.sizes)) / (len(g.sizes) + 1) for g in groups]
-    swing = median(abs(later / earlier - 1) for earlier, later in pairwise(rates))
-    return swing >= LEAST_SWING and median(rates) <= MAX_BYTES_A_PIXEL * pixels
+    return (
+        _swing(rates) >= LEAST_RATE_SWING
+        and _swing([group.keyframe_size for group in groups]) <= MAX_KEYFRAME_SWING
+        and median(rates) <= MAX_BYTES_A_PIXEL * pixels
+    )
+
+
+def _swing(values: Sequence[float]) -> float:
+    return median(abs(later / earlier - 1) for earlier, later in pairwise(values))
 
 
 def _sums(sizes: Sizes, span: int) -> Sizes:

@@ -125,10 +125,20 @@ def idle_level(keyframes, levels, scatter=0.03):
         ([40000] * 2, [100] * 2, False),
         ([40000] * 4, [3000] * 4, False),
         ([40000, 30000, 45000, 32000], [100] * 4, False),
+        ([40000, 42500, 39500, 42000], [3000, 3150, 2950, 3100], False),
         ([90000] * 4, [30000, 31500, 29500, 31000], False),
         ([8000] * 4, [3000, 4000, 2500, 3500], False),
     ],
-    ids=["clean", "free", "too few", "steady", "quality varies", "all noise", "erratic"],
+    ids=[
+        "clean",
+        "free",
+        "too few",
+        "steady",
+        "quality jumps",
+        "quality swings",
+        "all noise",
+        "erratic",
+    ],
 )
 def test_which_sizes_are_trusted(keyframes, levels, trusted):
     assert (idle_level(keyframes, levels).limits(1920 * 1080) is not None) == trusted
