@@ -12,6 +12,9 @@ from pipeline.decoding.timeline import HIDDEN, Placed, Timeline
 from pipeline.decoding.viewer import View
 from pipeline.messages import CameraState, Clock, DecoderCounts, Ending, Look, Patch, Source
 
+PATIENCE_S = 0.5  # in all, for a busy detector to take the looks of one waking
+POLL_S = 0.005
+
 
 class LookMaker:
     """One run of looks at one source, over any number of connections.
@@ -25,7 +28,7 @@ class LookMaker:
         self.offset = 0.0  # of the newest packet
         self.frames = 0  # one past the highest frame number so far
         self.damaged_packets = 0  # in the whole run
-        self._busy = busy
+        self._busy, self._patience_s = busy, PATIENCE_S
         self._run, self._number = secrets.token_hex(8), 0
         self._frame, self._looked_s = 0, 0.0  # of the last look
         self._arrived: float | None = None  # the time of the newest packet
@@ -69,8 +72,6 @@ class LookMaker:
             yield from self._looks(self._sampler.empty_out())
         self._collect_counts()
 
-    skip = finish
-
     def status(
         self, state: CameraState = "up", problem: str | None = None, ending: Ending | None = None
     ) -> Look:
@@ -81,8 +82,14 @@ class LookMaker:
         away_s = max(0.0, arrived - self._arrived) if arrived and self._arrived else 0.0
         return Clock(self.frames, self.offset + away_s) if self.frames else Clock()
 
-    def _skips_look(self) -> bool:
-        if busy := self._busy():
+    def _skips_look(self, was_held: bool) -> bool:
+        """Held packets give their looks in a burst, which is no overload: wait a little."""
+        if not was_held:
+            self._patience_s = PATIENCE_S
+        while (busy := self._busy()) and was_held and self._patience_s > 0:
+            time.sleep(POLL_S)
+            self._patience_s -= POLL_S
+        if busy:
             dropped = self.counts.dropped_looks
             dropped["overload"] = dropped.get("overload", 0) + 1
         return busy

@@ -14,9 +14,14 @@ from pipeline.messages import Settings
 
 
 class Sampler:
-    """One stream's packets in, views out, in order. Use each view before asking for the next."""
+    """One stream's packets in, views out, in order. Use each view before asking for the next.
 
-    def __init__(self, stream: VideoStream, settings: Settings, skips: Callable[[], bool]) -> None:
+    `skips` is asked before each view, and told whether it is of a frame that was held.
+    """
+
+    def __init__(
+        self, stream: VideoStream, settings: Settings, skips: Callable[[bool], bool]
+    ) -> None:
         self.decoder = Decoder(stream)
         self.viewer = Viewer(stream, settings)
         self._context = stream.codec_context
@@ -24,6 +29,7 @@ class Sampler:
         self._sleep = Sleep()
         self._may_sleep = settings.sleep and self._context.name in SLEEPING_CODECS
         self._keyframes_stand_alone = False
+        self._waking = False
         self._beat: int | None = None
         self._viewed_s = 0.0
         self._unseen: Decoded | None = None  # the latest frame, unless it was looked at
@@ -39,7 +45,7 @@ class Sampler:
         """The views still held, down to the last frame. What comes next has to be a keyframe."""
         yield from self._wake(None)
         yield from self._sample(self.decoder.drain())
-        if self._unseen and not self._skips():
+        if self._unseen and not self._skips(self._waking):
             yield self._view(self._unseen)
         self._sleep = Sleep()
 
@@ -71,9 +77,10 @@ class Sampler:
 
     def _wake(self, placed: Placed | None) -> Iterator[View]:
         if self._sleep.asleep:
-            self._sleep.asleep = False
+            self._sleep.asleep, self._waking = False, True
             for held in self._sleep.held_before(placed):
                 yield from self._decode(held)
+            self._waking = False
 
     def _decode(self, placed: Placed) -> Iterator[View]:
         return self._sample(self.decoder.decode(placed, placed.on_beat or self._beat is None))
@@ -86,7 +93,7 @@ class Sampler:
             previous, self._beat = self._beat, beat(decoded.offset)
             if self._beat == previous:
                 continue
-            if not self._skips():
+            if not self._skips(self._waking):
                 yield self._view(decoded)
             elif decoded.offset - self._viewed_s > ONSET_S:  # unseen too long to count as idle
                 self._sleep.stir(decoded.offset)

@@ -109,6 +109,27 @@ def test_a_request_for_a_whole_picture_wakes_a_camera(empty):
         assert next(maker.take(next(Packets(stream)), 1000.0)).patch.whole
 
 
+def test_the_burst_of_looks_on_waking_is_not_dropped_as_overload(tmp_path, monkeypatch):
+    monkeypatch.setattr(sleep.Limits, "are_passed_by", lambda self, totals: False)
+    path = write_video(tmp_path / "a.mp4", Scene((Visit(12.5, 14.5),), SIZE), **CLIP)
+    queued, offsets = [], []
+
+    def busy():
+        """The detector takes a look each time it is asked."""
+        return bool(queued and queued.pop())
+
+    maker = LookMaker(Source(name="door", settings=Settings()), busy)
+    with open_video(path) as stream:
+        maker.start(stream)
+        for _, packet in zip(range(140), Packets(stream), strict=False):
+            offsets += [look.offset for look in maker.take(packet, 1000.0)]
+        assert offsets[-1] == 12
+        for look in maker.take(next(Packets(stream)), 1000.0):
+            offsets.append(look.offset)
+            queued += [look] * 2
+    assert len([offset for offset in offsets if 12 < offset < 14]) == 11
+
+
 def idle_level(keyframes, levels, scatter=0.03):
     random, idle = np.random.default_rng(0), IdleLevel()
     for n, (keyframe, level) in enumerate(zip(keyframes, levels, strict=True)):
