@@ -114,7 +114,7 @@ def workers(bench):
         )
 
 
-def kills(bench):
+def kills(bench, through_redis=False):
     """Each kill comes a random time after a random mark, to the main process or to them all."""
     clip, lengths_s = bench.made_up_clip((256, 144), fps=2), (60, HOUR_S, 400, 1800)
     files = [bench.recording(f"kills/{n}.mp4", s, clip) for n, s in enumerate(lengths_s)]
@@ -122,25 +122,29 @@ def kills(bench):
     clean, boxes = bench.new_out(), bench.site.folder / "boxes"
     clean_s = bench.scan(folder, "--boxes", boxes, workers=2, out=clean).wall_s
     expected = stored(clean), boxes.read_bytes()
-    for runner in ("embedded", "Redis"):
-        out, killed = bench.new_out(), 0
-        options = ["--boxes", boxes, *rig.runner_options(bench.site, runner == "Redis")]
-        for mark in sorted(chance.uniform(0, 0.7 * len(expected[0])) for _ in range(KILLS)):
-            with start("scan", folder, "--workers", 2, "--out", out, *options) as process:
-                while process.poll() is None and count_stored(out) < mark:
-                    time.sleep(0.1)
-                time.sleep(chance.uniform(0, clean_s / KILLS))
-                if process.poll() is None:
-                    send([process, *chance.choice([[], process.children()])], signal.SIGKILL)
-                    killed += 1
-        before = count_stored(out)
-        bench.scan(folder, *options, workers=2, out=out)
-        same = (stored(out), boxes.read_bytes()) == expected
-        bench.verdict.check(
-            same and killed == KILLS and before > 0,
-            f"{runner}: killed {killed} times, with {before} of {len(expected[0])} appearances "
-            f"stored by then; appearances, snapshots and boxes {'equal' if same else 'differ'}",
-        )
+    out, killed = bench.new_out(), 0
+    options = ["--boxes", boxes, *rig.runner_options(bench.site, through_redis)]
+    for mark in sorted(chance.uniform(0, 0.7 * len(expected[0])) for _ in range(KILLS)):
+        with start("scan", folder, "--workers", 2, "--out", out, *options) as process:
+            while process.poll() is None and count_stored(out) < mark:
+                time.sleep(0.1)
+            time.sleep(chance.uniform(0, clean_s / KILLS))
+            if process.poll() is None:
+                send([process, *chance.choice([[], process.children()])], signal.SIGKILL)
+                killed += 1
+    before = count_stored(out)
+    bench.scan(folder, *options, workers=2, out=out)
+    same = (stored(out), boxes.read_bytes()) == expected
+    bench.verdict.check(
+        same and killed == KILLS and before > 0,
+        f"{'Redis' if through_redis else 'embedded'}: "
+        f"killed {killed} times, with {before} of {len(expected[0])} appearances "
+        f"stored by then; appearances, snapshots and boxes {'equal' if same else 'differ'}",
+    )
+
+
+def kills_redis(bench):
+    kills(bench, through_redis=True)
 
 
 def growth(bench):
@@ -190,7 +194,9 @@ def stills(bench):
 
 
 def main():
-    parts = {part.__name__: part for part in (workers, kills, growth, second_run, stills)}
+    parts = {
+        part.__name__: part for part in (workers, kills, kills_redis, growth, second_run, stills)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--scale", type=float, default=1, help="of the footage and the file counts")

@@ -56,10 +56,10 @@ def by_start(appearance: Appearance) -> tuple[int, str]:
 def _pair_up(held: Sequence[Appearance], later: Sequence[Appearance]) -> dict[str, Appearance]:
     """The earlier half of each later appearance that has one. The closest in time choose first."""
     candidates = sorted(
-        (-earlier.last.frame, -overlap, after.id, number)
+        (max(gap_s, 0), -earlier.last.frame, -overlap, after.id, number)
         for number, earlier in enumerate(held)
         for after in later
-        if after.first.offset - earlier.last.offset <= _longest_gap_s(earlier, after)
+        if (gap_s := after.first.offset - earlier.last.offset) <= _longest_gap_s(earlier, after)
         and (overlap := _iou(earlier.last.box, _box_at(after.path, earlier.last.frame)))
         >= MIN_OVERLAP
     )

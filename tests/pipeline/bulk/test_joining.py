@@ -59,7 +59,8 @@ def scenes(draw):
     return walks
 
 
-@given(scenes(), st.sets(st.integers(1, FRAMES), max_size=8).map(sorted))
+# Cuts fall on looks and between them, and every segment holds a look.
+@given(scenes(), st.sets(st.sampled_from(range(3, FRAMES, 3)), max_size=8).map(sorted))
 def test_where_a_file_is_cut_changes_nothing_but_ids(walks, cuts):
     def boxes(stretches):
         return [
@@ -102,6 +103,14 @@ def test_a_face_hidden_at_the_cut(hidden_frames, moved, appearances):
     later = appearance("b", walk(back, back + 40, speed=0), moved=moved)
     joined = join([earlier], [later], cut=100)
     assert len(joined.finished + joined.held) == appearances
+
+
+def test_a_still_face_goes_on_as_itself_and_not_as_a_later_one_in_its_place():
+    earlier = appearance("a", walk(50, 98, speed=0), moved=False)
+    itself = appearance("b", walk(70, 120, speed=0.01), moved=False)
+    another = appearance("c", walk(200, 240, speed=0), moved=False)
+    joined = join([earlier], [itself, another], cut=100)
+    assert [(each.id, each.last.frame) for each in joined.held] == [("a", 120), ("c", 240)]
 
 
 @pytest.mark.parametrize(("worth", "snapshot"), [(1.0, b"early"), (3.0, b"late")])

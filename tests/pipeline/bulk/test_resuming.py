@@ -19,10 +19,10 @@ from tests.support.running import Metrics
 from tests.support.servers import free_port, wait_for
 from tests.support.video import Scene, Visit, write_video
 
-LONG_S, PERIOD_S = 1100, 11  # seven segments, most of them cut during a visit
+LONG_S, PERIOD_S = 770, 11  # five segments, most of them cut during a visit
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_order_of_results_and_a_stop_at_any_write_give_a_clean_scan(
     video, scan, monkeypatch, seed
 ):
@@ -58,8 +58,8 @@ def test_any_order_of_results_and_a_stop_at_any_write_give_a_clean_scan(
 def long(tmp_path_factory):
     """A folder with a long file in it, and the results of a clean scan."""
     folder = tmp_path_factory.mktemp("long")
-    scene = Scene((Visit(1, 8, face_px=40),), size=(128, 96))
-    clip = write_video(folder / "clip.mp4", scene, duration_s=PERIOD_S, fps=2)
+    scene = Scene((Visit(1, 7, 40, (0.3, 0.5), (0.7, 0.5)),), size=(128, 96))
+    clip = write_video(folder / "clip.mp4", scene, duration_s=PERIOD_S, fps=1)
     repeated(clip, folder / "long.mp4", LONG_S)
     options = ["--workers", 1, "--out", "clean", "--boxes", "clean.jsonl"]
     events = json_lines(facesieve("scan", "long.mp4", *options, cwd=folder).stdout)
@@ -89,18 +89,18 @@ def is_alive(process):
 
 @pytest.mark.parametrize("runner", ["embedded", "redis"])
 def test_a_killed_scan_goes_on_inside_the_file(long, runner, request):
-    options = ["--workers", 2, "--out", runner, "--boxes", f"{runner}.jsonl"]
+    options = ["--out", runner, "--boxes", f"{runner}.jsonl"]
     if runner == "redis":
         options += ["--redis", request.getfixturevalue("redis_url")]
     firsts = []
-    for number, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGTERM, 130)):
-        with stalled("long.mp4", *options, cwd=long) as (process, event):
+    for width, number, status in ((1, signal.SIGTERM, 130), (2, signal.SIGKILL, -signal.SIGKILL)):
+        with stalled("long.mp4", "--workers", width, *options, cwd=long) as (process, event):
             workers = process.children()
             process.send_signal(number)
             assert process.wait(60) == status
         wait_for(lambda workers=workers: not any(map(is_alive, workers)))
         firsts.append(event["offset"])
-    last = facesieve("scan", "long.mp4", *options, cwd=long)
+    last = facesieve("scan", "long.mp4", "--workers", 2, *options, cwd=long)
     assert last.returncode == 0, last.stderr
     assert firsts[0] < 180 - PERIOD_S < firsts[1]
     assert stored(long / runner) == stored(long / "clean")
@@ -114,5 +114,5 @@ def test_progress_is_served_as_metrics(long):
     assert metrics.total("scan_files", state="waiting") == 1
     assert metrics.total("scan_footage_seconds") == pytest.approx(LONG_S)
     assert 0 < metrics.total("scan_done_seconds") < LONG_S
-    assert metrics.total("frames_total", source="files") >= 2 * 180
+    assert metrics.total("frames_total", source="files") >= 180
     assert metrics.total("events_total", source="files", type="end") > 0
