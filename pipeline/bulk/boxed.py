@@ -17,6 +17,7 @@ from pipeline.decoding.files import frames
 
 ENCODING = {"preset": "veryfast", "crf": "21"}
 COLOURS_BGR = ((184, 255, 77), (255, 196, 108), (80, 220, 255), (255, 150, 240), (143, 159, 255))
+FONT = cv2.FONT_HERSHEY_SIMPLEX
 LABEL_CHARACTERS = 6  # of the id: enough to find it among the events
 
 
@@ -51,5 +52,10 @@ def _draw(bgr: Bytes, face: Face) -> None:
     colour = COLOURS_BGR[zlib.crc32(face.track.encode()) % len(COLOURS_BGR)]
     scale = max(bgr.shape[0] / 1600, 0.4)
     cv2.rectangle(bgr, (x, y), (x + width, y + height), colour, max(2, round(3 * scale)))
-    origin, label = (x, max(y - 5, round(26 * scale))), face.track[:LABEL_CHARACTERS]
-    cv2.putText(bgr, label, origin, cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA)
+    label = face.track[:LABEL_CHARACTERS]
+    (text_width, text_height), _ = cv2.getTextSize(label, FONT, scale, 1)
+    top = max(y - text_height - 6, 0)
+    cv2.rectangle(
+        bgr, (x - 1, top), (x + text_width + 4, top + text_height + 6), colour, cv2.FILLED
+    )
+    cv2.putText(bgr, label, (x + 2, top + text_height + 2), FONT, scale, (0, 0, 0), 1, cv2.LINE_AA)

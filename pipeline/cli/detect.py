@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def detect(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Pictures and folders.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Pictures and folders.")],
     model: Model = None,
     min_face: MinFace = None,
     threshold: Threshold = None,

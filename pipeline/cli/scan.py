@@ -13,7 +13,7 @@ from pipeline.cli import options
 if TYPE_CHECKING:
     from pipeline.bulk.scanning import Scan
 
-Paths = Annotated[list[str], Argument(metavar="PATH...", help="Video files and folders.")]
+Paths = Annotated[list[str], Argument(metavar="PATH", help="Video files and folders.")]
 Start = Annotated[
     str | None,
     Option(metavar="TIME", help="When one file's recording began: 2027-01-02T10:00:00+01:00."),
