@@ -9,8 +9,7 @@ from detector.kernels import Floats, Mask, kernel
 from detector.picture import SMALLEST_FACE_PX, Picture
 from detector.windows import NO_WINDOWS, H, W, Windows, X, Y
 
-SPOT_REACH = 0.8  # how far from a spot's centre a face is looked for, in its widths
-SPOT_SIZES = 1.3  # and how much larger or smaller
+SPOT_SIZES = 1.3  # how much larger or smaller than a spot a face is looked for
 ACCEPTED_CORE = 0.35  # of its size, each way from an accepted face's centre: a face may peer out
 
 
@@ -41,7 +40,7 @@ class Area(NamedTuple):
 
     tiles: Mask
     tile_px: int
-    spots: Windows = NO_WINDOWS
+    spots: Floats = NO_WINDOWS  # each a box, and how far from it to look across and down
     accepted: Windows = NO_WINDOWS  # faces known from earlier frames, whose places are left out
 
     @classmethod
@@ -76,7 +75,7 @@ def _lattice(
     spot_widths: tuple[float, float],
     tiles: Mask,
     tile_px: int,
-    spots: Windows,
+    spots: Floats,
     accepted: Windows,
 ) -> Windows:
     wanted, first_centre = np.zeros((rows, columns), np.bool_), origin + side / 2
@@ -85,14 +84,16 @@ def _lattice(
             if tiles[tile_row, tile_column]:
                 x, y = (tile_column + 0.5) * tile_px, (tile_row + 0.5) * tile_px
                 reach = (tile_px + side) / 2
-                _mark(wanted, x - first_centre, y - first_centre, reach, step, True)
+                _mark(wanted, x - first_centre, y - first_centre, (reach, reach), step, True)
     for spot in spots:
         if spot_widths[0] <= spot[W] <= spot_widths[1]:
             x, y = _centre(spot)
-            _mark(wanted, x - first_centre, y - first_centre, SPOT_REACH * spot[W], step, True)
+            reaches = spot[4] + step / 2, spot[5] + step / 2
+            _mark(wanted, x - first_centre, y - first_centre, reaches, step, True)
     for face in accepted:
         x, y = _centre(face)
-        _mark(wanted, x - first_centre, y - first_centre, ACCEPTED_CORE * face[W], step, False)
+        core = ACCEPTED_CORE * face[W], ACCEPTED_CORE * face[H]
+        _mark(wanted, x - first_centre, y - first_centre, core, step, False)
 
     windows, count = np.empty((wanted.sum(), 6), np.float32), 0
     for row in range(rows):
@@ -111,10 +112,12 @@ def _centre(box: Floats) -> tuple[float, float]:
 
 
 @kernel
-def _mark(grid: Mask, x: float, y: float, reach: float, step: float, value: bool) -> None:
+def _mark(
+    grid: Mask, x: float, y: float, reach: tuple[float, float], step: float, value: bool
+) -> None:
     """Sets the cells within `reach` of a point, which is measured from the first cell's centre."""
-    top, bottom = int(np.ceil((y - reach) / step)), int(np.floor((y + reach) / step))
-    left, right = int(np.ceil((x - reach) / step)), int(np.floor((x + reach) / step))
+    top, bottom = int(np.ceil((y - reach[1]) / step)), int(np.floor((y + reach[1]) / step))
+    left, right = int(np.ceil((x - reach[0]) / step)), int(np.floor((x + reach[0]) / step))
     for row in range(max(top, 0), min(bottom + 1, grid.shape[0])):
         for column in range(max(left, 0), min(right + 1, grid.shape[1])):
             grid[row, column] = value

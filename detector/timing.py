@@ -4,6 +4,7 @@ SEARCH_EVERY_S = 0.3  # for new faces, where the picture changed; known ones are
 SWEEP_EVERY_S = (
     0.9  # the same without the skin filter, so that it can delay a face but not hide one
 )
+PURSUE_S = 0.55  # a track that goes unseen is looked for this long
 DOUBT_S = 0.7  # a window that is not yet a face is forgotten after this long unseen
 OCCLUSION_S = 1.2  # and a face after this long
 SETTLED_S = 1.0  # a face that has not moved for this long may be a poster

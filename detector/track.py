@@ -7,47 +7,62 @@ import numpy as np
 
 from detector.kernels import Floats
 from detector.timing import BARE_S, DOUBT_S, LONGEST_HIDDEN_S, OCCLUSION_S, SETTLED_S
-from detector.windows import SCORE, H, W, X, Y
+from detector.windows import SCORE
 
 EVIDENCE_LOOKS = 2  # running, whose mean score must reach the threshold
-CERTAIN = 0.02  # one look is enough if it leaves this share of the doubt that the threshold allows
-MOVED_BY = 0.25  # of its width, or as much in size: less is the detector's own jitter
-FARTHEST_GUESS_S = 0.6
+CERTAIN = 0.005  # one look is enough if it leaves this share of the doubt that the threshold allows
+
+# Lengths are in face heights, which unlike widths stay the same as a head turns.
+NUDGED_BY, WALKED_BY = 0.15, 0.6  # in place or size; a nudge must last to count
+JITTER, SIZE_JITTER = 0.15, 0.13
+FIRST_SPEED = 4.0, 1.0  # a second, across and down: someone who walks past covers about 7
+SWERVE = 0.7, 0.5  # the same, once the speed is known
+SWERVE_OF_SPEED = 0.2
+GROWTH = 0.25  # in the logarithm of size, a second
+FARTHEST_GUESS_S = 1.0
+SMOOTHING = 0.3  # the share of the speed that a new sighting leaves as it was
 
 
 class Track:
-    def __init__(self, window: Floats, offset: float) -> None:
-        self.window, self.origin = window, window
-        self.first_s = self.seen_s = self.stirred_s = offset
-        self.velocity = np.zeros(2, np.float32)
+    def __init__(self, window: Floats, colours: Floats, offset: float) -> None:
+        self.window = self.origin = window
+        self.colours = colours
+        self.first_s = self.seen_s = self.stirred_s = self._home_s = offset
+        self.velocity: tuple[float, float] | None = None
         self.scores = deque([float(window[SCORE])], EVIDENCE_LOOKS)
         self.visible = True  # in the latest look
-        self.accepted = self.moved = self._away = False
+        self.accepted = self.moved = False
 
     @property
     def settled(self) -> bool:
         return self.accepted and not self.moved and self.seen_s - self.first_s >= SETTLED_S
 
-    def expected(self, offset: float) -> Floats:
-        window = self.window.copy()
-        if not self.settled:
-            window[:2] += self.velocity * min(offset - self.seen_s, FARTHEST_GUESS_S)
-        return window
+    def guess(self, offset: float) -> tuple[float, ...]:
+        """Where it should be now and how surely, as `matching` takes it."""
+        x, y, w, h = self.window[:4].tolist()
+        ahead_s = min(offset - self.seen_s, FARTHEST_GUESS_S)
+        if self.settled and not self.visible:  # a hidden poster must not take a passer-by's face
+            ahead_s = 0
+        across, down = self.velocity or (0, 0)
+        swerve_x, swerve_y = SWERVE if self.velocity else FIRST_SPEED
+        spread_x = h * JITTER + ahead_s * (h * swerve_x + SWERVE_OF_SPEED * abs(across))
+        spread_y = h * JITTER + ahead_s * (h * swerve_y + SWERVE_OF_SPEED * abs(down))
+        spreads = spread_x, spread_y, SIZE_JITTER + GROWTH * ahead_s
+        return x + across * ahead_s, y + down * ahead_s, w, h, *spreads
 
-    def see(self, window: Floats, offset: float) -> None:
-        if offset > self.seen_s:
-            velocity = (centre(window) - centre(self.window)) / (offset - self.seen_s)
-            first = self.seen_s == self.first_s
-            self.velocity = velocity if first else 0.6 * velocity + 0.4 * self.velocity
-        # One stray box, as when someone half covers a poster, is not movement.
-        away = distance(window, self.origin) > MOVED_BY
-        self.moved |= away and self._away
-        self.window, self.seen_s, self.visible, self._away = window, offset, True, away
+    def see(self, window: Floats, colours: Floats, offset: float) -> None:
+        if (elapsed_s := offset - self.seen_s) > 0:
+            now = np.divide(_shift(self.window, window), elapsed_s)
+            across, down = (now + SMOOTHING * ((self.velocity or now) - now)).tolist()
+            self.velocity = across, down
+        self._note_movement(window, offset)
+        self.window, self.colours = window, colours
+        self.seen_s, self.visible = offset, True
         self.scores.append(float(window[SCORE]))
 
     def stay(self, offset: float) -> None:
         """Its pixels have not changed, so a search would find what the last one did."""
-        self.seen_s, self.velocity = offset, np.zeros(2, np.float32)
+        self.seen_s, self.velocity = offset, (0.0, 0.0)
         self.scores.append(self.scores[-1])
 
     def miss(self) -> None:
@@ -69,15 +84,19 @@ class Track:
     def rescale(self, across: float, down: float) -> None:
         factors = np.array([across, down, across, down, 1, 1], np.float32)
         self.window, self.origin = self.window * factors, self.origin * factors
-        self.velocity *= factors[:2]
+        self.velocity = None
+
+    def _note_movement(self, window: Floats, offset: float) -> None:
+        """Stray boxes, as when someone half covers a poster, are not movement."""
+        grown = math.log(window[3] / self.origin[3])
+        away = math.hypot(math.hypot(*_shift(self.origin, window)) / window[3], grown)
+        if away <= NUDGED_BY or not self.visible:
+            self._home_s = offset
+        far = away > WALKED_BY and not (self.settled and self._home_s >= self.seen_s)
+        self.moved |= far or offset - self._home_s >= SETTLED_S
 
 
-def centre(window: Floats) -> Floats:
-    return window[[X, Y]] + window[[W, H]] / 2
-
-
-def distance(a: Floats, b: Floats) -> float:
-    """How unlike two windows are in place and size, in face widths."""
-    (ax, ay, aw, ah), (bx, by, bw, bh) = a[:4].tolist(), b[:4].tolist()
-    apart = math.hypot(ax + aw / 2 - bx - bw / 2, ay + ah / 2 - by - bh / 2) / ((aw + bw) / 2)
-    return math.hypot(apart, math.log(aw * ah / (bw * bh)) / 2)
+def _shift(start: Floats, end: Floats) -> tuple[float, float]:
+    """From one window's centre to another's."""
+    x, y, w, h = (end[:4] - start[:4]).tolist()
+    return x + w / 2, y + h / 2

@@ -1,23 +1,24 @@
 """Cross-frame window acceptance: search what changed, follow what was found, and do no more."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from detector.kernels import Floats, Mask
 from detector.lattice import Area
+from detector.matching import SPREAD_X, SPREAD_Y, colours, match
 from detector.model import Model
 from detector.picture import SMALLEST_FACE_PX, Picture
 from detector.search import SAME_FACE_INSIDE, SAME_FACE_IOU, Observer, search
-from detector.timing import SEARCH_EVERY_S, SWEEP_EVERY_S
-from detector.track import Track, distance
+from detector.timing import PURSUE_S, SEARCH_EVERY_S, SWEEP_EVERY_S
+from detector.track import Track
 from detector.windows import NO_WINDOWS, SCORE, W, Windows, suppressed
 
 FOLLOW_SHARE = 0.3  # of the threshold: the score that keeps a track going
-NOTICE_SHARE = 0.5  # and that which begins one
+NOTICE_SHARE = 0.5  # and that which begins one, or is worth reporting
 NARROWEST_PX = 0.9 * SMALLEST_FACE_PX  # to be accepted; a box's width is only so exact
-REACH, REACH_PER_S = 0.8, 1.5  # in face widths, from where a track was expected
-SETTLED_REACH = 0.3  # a hidden poster must not take the face of someone who passes it
+SEARCHED_SPREADS = 2.2  # each way from where a track is expected
+NO_TILES = np.zeros((0, 0), np.bool_)
 
 
 class Tracker:
@@ -50,22 +51,27 @@ class Tracker:
         if self._size != (picture.width, picture.height):
             self._resize(picture, changed)
         sought, still = self._sort_tracks(changed, offset)
-        spots = np.array([track.expected(offset) for track in sought])
-        unmoved = np.array([track.window for track in still], np.float32).reshape(-1, 6)
-        known = unmoved
+        known = np.array([track.window for track in still], np.float32).reshape(-1, 6)
         if sought:
-            near = find(Area(np.zeros((0, 0), np.bool_), self.tile_px, spots, known), skin=False)
+            spots = np.array([track.guess(offset) for track in sought], np.float32)
+            spots[:, SPREAD_X : SPREAD_Y + 1] *= SEARCHED_SPREADS
+            near = find(Area(NO_TILES, self.tile_px, spots, known), skin=False)
             known = np.concatenate([known, near])
-        found = known[len(unmoved) :]
         if due := self._due(changed, offset, last):
             sure = known[known[:, SCORE] >= self.threshold]
             fresh = find(Area(due[0], self.tile_px, NO_WINDOWS, sure), skin=due[1])
-            found = np.concatenate([found, fresh])
-        self._assign(_besides(unmoved, found), sought, offset)
+            known = np.concatenate([known, fresh])
+        free = [track for track in self.tracks if track not in still]
+        self._assign(picture, _besides(len(still), known), free, offset)
         for track in self.tracks:
             large = track.window[W] >= NARROWEST_PX
             track.accepted |= bool(large) and track.convinces(self.threshold)
         self.tracks = [track for track in self.tracks if not track.is_lost(offset)]
+
+    def in_sight(self) -> list[Track]:
+        """The tracks seen in the latest look well enough to say so."""
+        floor = NOTICE_SHARE * self.threshold
+        return [track for track in self.tracks if track.visible and track.window[SCORE] >= floor]
 
     def _resize(self, picture: Picture, changed: Mask) -> None:
         for track in self.tracks:
@@ -74,22 +80,23 @@ class Tracker:
         self._unsearched, self._unswept = np.zeros_like(changed), np.zeros_like(changed)
         self._searched_s = self._swept_s = -np.inf
 
-    def _sort_tracks(self, changed: Mask, offset: float) -> tuple[list[Track], list[Track]]:
+    def _sort_tracks(self, changed: Mask, offset: float) -> tuple[list[Track], set[Track]]:
         """The tracks that must be looked for, and those still in sight at no cost."""
-        sought, still = [], []
+        sought, still = [], set()
         for track in self.tracks:
-            if self._touches(changed, track.window):
+            if self._touches(changed, track.window.tolist()):
                 track.stirred_s = offset
                 sought.append(track)
             elif track.visible:
                 track.stay(offset)
-                still.append(track)
-            elif self._touches(changed, track.expected(offset)):
+                still.add(track)
+            elif self._touches(changed, track.guess(offset)):
                 sought.append(track)
-        return sought, still
+        # One that has been gone a while could be anywhere: the search for new faces will meet it.
+        return [t for t in sought if t.visible or t.settled or offset - t.seen_s <= PURSUE_S], still
 
-    def _touches(self, changed: Mask, window: Floats) -> bool:
-        x, y, w, h = (value / self.tile_px for value in window[:4].tolist())
+    def _touches(self, changed: Mask, box: Sequence[float]) -> bool:
+        x, y, w, h = (value / self.tile_px for value in box[:4])
         rows = slice(max(int(y), 0), max(int(y + h) + 1, 0))
         return bool(changed[rows, max(int(x), 0) : max(int(x + w) + 1, 0)].any())
 
@@ -108,45 +115,26 @@ class Tracker:
             self._unswept, self._swept_s = np.zeros_like(changed), offset
         return tiles, not sweep
 
-    def _assign(self, found: Windows, sought: list[Track], offset: float) -> None:
-        """Gives each window to the nearest track that is free, or to a new one."""
-        free = [track for track in self.tracks if track in sought or not track.visible]
-        pairs = []
-        for number, track in enumerate(free):
-            expected, reach = track.expected(offset), _reach(track, offset)
-            for index, window in enumerate(found):
-                if (apart := distance(expected, window)) <= reach:
-                    pairs.append((apart + _handicap(track), number, index))
-        matches: dict[int, int] = {}
-        for _, number, index in sorted(pairs):
-            if number not in matches and index not in matches.values():
-                matches[number] = index
+    def _assign(self, picture: Picture, found: Windows, free: list[Track], offset: float) -> None:
+        """Gives each window to the free track that it continues, or to a new one."""
+        seen, matches = colours(picture.pixels, picture.layout, found), {}
+        if free and len(found):
+            guesses = np.array([track.guess(offset) for track in free], np.float32)
+            matches = match(guesses, np.array([track.colours for track in free]), found, seen)
         for number, track in enumerate(free):
             if number in matches:
-                track.see(found[matches[number]], offset)
+                track.see(found[matches[number]], seen[matches[number]], offset)
             else:
                 track.miss()
-        for index, window in enumerate(found):
-            if index not in matches.values() and window[SCORE] >= NOTICE_SHARE * self.threshold:
-                self.tracks.append(Track(window, offset))
+        for index in sorted({*range(len(found))} - {*matches.values()}):
+            if found[index, SCORE] >= NOTICE_SHARE * self.threshold:
+                self.tracks.append(Track(found[index], seen[index], offset))
 
 
-def _besides(unmoved: Windows, found: Windows) -> Windows:
-    """One window for each face that was found, unless it is known already."""
-    if not len(found):
-        return found
-    ranked = np.concatenate([unmoved, found])
-    ranked[: len(unmoved), SCORE] = np.inf
-    kept = suppressed(ranked, SAME_FACE_IOU, SAME_FACE_INSIDE)
+def _besides(count: int, windows: Windows) -> Windows:
+    """One window for each face, less the faces that the first `count` windows already have."""
+    if len(windows) == count:
+        return NO_WINDOWS
+    windows[:count, SCORE] = np.inf
+    kept = suppressed(windows, SAME_FACE_IOU, SAME_FACE_INSIDE)
     return kept[np.isfinite(kept[:, SCORE])]
-
-
-def _reach(track: Track, offset: float) -> float:
-    if track.settled and not track.visible:
-        return SETTLED_REACH
-    return REACH + REACH_PER_S * min(offset - track.seen_s, 0.6)
-
-
-def _handicap(track: Track) -> float:
-    """Accepted faces that were just seen choose first."""
-    return 0.3 * (not track.accepted) + 0.2 * (not track.visible)

@@ -98,8 +98,8 @@ class SourceDetector:
         self._tracker.look(
             picture, changed, look.offset, last=last, wanted=self._is_wanted, observe=observe
         )
-        for track in self._tracker.tracks:
-            for face in as_faces(track.window[None], picture, size) if track.visible else ():
+        for track in self._tracker.in_sight():
+            for face in as_faces(track.window[None], picture, size):
                 self._record(track, Sighting(look.frame, look.offset, look.time, *face), picture)
 
     def _paint(self, patch: Patch) -> Mask:

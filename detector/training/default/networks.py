@@ -1,12 +1,19 @@
 """The networks' shapes, their optimiser, and their export to ONNX."""
 
+import logging
+import tempfile
 from collections.abc import Iterable
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import onnx
 import torch
 from onnx import helper, numpy_helper
+from onnxruntime import quantization
 from torch import nn
+
+from detector.kernels import Floats
 
 Layer = tuple[int, int, int, int]  # channels, kernel, stride, padding
 ANSWER_SIZE = 5
@@ -56,10 +63,30 @@ def export(network: Any, dense_from: int | None = None) -> bytes:
             flow = add("Gemm", add("Flatten", flow), *names, transB=1)
         weights += map(numpy_helper.from_array, (weight, layer.bias.detach().numpy()), names)
         flow = flow if layer is last else add("Relu", flow)
-    nodes[-1].output[0] = "answer"
+    nodes[-1].name = nodes[-1].output[0] = "answer"
     shape = ["batch", layers[0].in_channels, "height", "width"]
     given = helper.make_tensor_value_info("pixels", onnx.TensorProto.FLOAT, shape)
     answer = helper.make_tensor_value_info("answer", onnx.TensorProto.FLOAT, None)
     graph = helper.make_graph(nodes, "stage", [given], [answer], weights)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     return bytes(model.SerializeToString())
+
+
+def quantised(graph: bytes, batches: Iterable[Floats]) -> bytes:
+    """The graph in 8 bits, all but its last layer. Ranges are fixed here, on these batches."""
+    feeds = ({"pixels": batch} for batch in batches)
+    logging.disable(logging.WARNING)  # its advice is for larger networks
+    with tempfile.TemporaryDirectory() as folder:
+        quantization.quantize_static(
+            onnx.load_from_string(graph),
+            path := Path(folder, "quantised.onnx"),
+            SimpleNamespace(get_next=lambda: next(feeds, None)),
+            quant_format=quantization.QuantFormat.QOperator,
+            activation_type=quantization.QuantType.QUInt8,
+            per_channel=True,
+            reduce_range=True,  # or sums saturate on processors without VNNI
+            nodes_to_exclude=["answer"],
+            extra_options={"CalibMovingAverage": True},
+        )
+        logging.disable(logging.NOTSET)
+        return path.read_bytes()

@@ -19,7 +19,7 @@ from detector.stages.verifier import Verifier
 from detector.training.default.album import Album
 from detector.training.default.fitting import Batch, fit
 from detector.training.default.mining import false_windows, pick_hard, random_windows
-from detector.training.default.networks import Layer, convolutional, export
+from detector.training.default.networks import Layer, convolutional, export, quantised
 from detector.training.default.samples import Jitter, proposer_batch, verifier_batch
 from detector.training.default.skin import learn_skin_table
 from detector.training.labels import LabelledPicture
@@ -53,6 +53,7 @@ JUDGE = Plan(
 # Floors on each network's score: loose ones for mining, and those that the model ships with.
 MINING_FLOORS = 0.03, 0.02
 PROPOSER_FLOOR, VERIFIER_FLOOR, THRESHOLD = 0.05, 0.1, 0.8
+CALIBRATION_BATCHES = 16
 FULL_WEIGHT_PX = 30  # narrower faces are mostly blur, and are drawn less often
 CLOSE_UP_WEIGHT = 0.4  # as are faces that fill their picture, which lack context
 
@@ -109,6 +110,8 @@ class Recipe:
             return Batch(*verifier_batch(self.album, places, *shape, self._noise, rng), learn)
 
         graph = export(self._fit(plan, 6, draw, hardness), dense_from=len(plan.layers) - 1)
+        rng = np.random.default_rng(self.seed)
+        graph = quantised(graph, (draw(rng).pixels for _ in range(CALIBRATION_BATCHES)))
         return Verifier(name=plan.name, graph=graph, crop_px=plan.crop_px, floor=0, max_iou=0.45)
 
     def _fit(
