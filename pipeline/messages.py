@@ -127,6 +127,7 @@ class Sighting(Struct, frozen=True, array_like=True):
     time: float | None
     box: Box
     score: float
+    was_hidden: bool = False  # since the sighting before, so no box belongs between the two
 
 
 class Appearance(Struct, frozen=True, kw_only=True):

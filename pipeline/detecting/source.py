@@ -128,7 +128,7 @@ class SourceDetector:
         if (story := self._stories.get(track)) is None:
             keep_path, snapshots = not self._is_camera, self.settings.snapshots
             story = self._stories[track] = Story(sighting, keep_path=keep_path, snapshots=snapshots)
-        story.add(sighting, track.window, picture)
+        story.add(sighting, self._latest.number, track.window, picture)
         story.moved = track.moved
         for name, zone in self.settings.zones.items():
             if contains(zone, self._centre(track.window)):

@@ -1,10 +1,15 @@
 """What is told of one track: its sightings, its zones and its best picture."""
 
+import math
+
+from msgspec.structs import replace
+
 from detector.kernels import Floats
 from detector.picture import Picture
 from pipeline.detecting.pictures import Planes, cut_snapshot, encode_snapshot, worth
 from pipeline.messages import Appearance, Sighting
 
+HIDDEN_LOOKS = 2  # one look without a face is more often a slip than an occlusion
 UPDATE_GAIN = 1.3  # how much better a picture must be to be worth an update
 UPDATE_EVERY_S = 1.0
 
@@ -16,13 +21,16 @@ class Story:
         self.zones: dict[str, None] = {}  # in the order entered
         self.moved = False
         self._keep_path, self._snapshots = keep_path, snapshots
+        self._look = math.inf
         self._path: list[Sighting] = []
         self._worth = self._told_worth = -1.0
         self._untold_snapshot: Planes | None = None
         self._told: Appearance | None = None
 
-    def add(self, sighting: Sighting, window: Floats, picture: Picture) -> None:
-        self.last = sighting
+    def add(self, sighting: Sighting, look: int, window: Floats, picture: Picture) -> None:
+        if look - self._look > HIDDEN_LOOKS:
+            sighting = replace(sighting, was_hidden=True)
+        self.last, self._look = sighting, look
         if self._keep_path:
             self._extend_path(sighting)
         if (value := worth(window, picture)) > self._worth:
@@ -59,6 +67,7 @@ class Story:
         if self._path and self._path[-1].frame == sighting.frame:
             return
         recent = {(seen.box, seen.score) for seen in (*self._path[-2:], sighting)}
-        if len(self._path) >= 2 and len(recent) == 1:
+        unbroken = not any(seen.was_hidden for seen in (*self._path[-1:], sighting))
+        if len(self._path) >= 2 and len(recent) == 1 and unbroken:
             self._path.pop()
         self._path.append(sighting)
