@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def watch(
     urls: Annotated[
         list[str] | None,
-        Argument(metavar="[URL]...", help="Cameras. A video file plays once, at its own pace."),
+        Argument(metavar="URL", help="Cameras. A video file plays once, at its own pace."),
     ] = None,
     config: o.ConfigFile = None,
     out: o.Out = None,

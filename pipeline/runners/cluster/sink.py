@@ -17,6 +17,7 @@ from pipeline.sink.store import StoreUnavailable
 
 WAIT_S = 0.2
 FLUSH_S = 1.0
+REOPEN_S = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ class ClusterSink:
         self._membership, self._office = ExitStack(), ExitStack()
         self._post: tuple[Lease, Desk] | None = None
         self._standing_by_since: float | None = time.monotonic()
+        self._next_try = 0.0
         self._malformed = 0
 
     def __enter__(self) -> Self:
@@ -58,8 +60,8 @@ class ClusterSink:
             self._office.close()
         if not self._post:
             time.sleep(WAIT_S)
-            if self._member.is_settled:
-                self._take_office()
+            if self._member.is_settled and time.monotonic() >= self._next_try:
+                self._take_over()
             return
         try:
             self._store_a_batch(*self._post, wait_s=WAIT_S)
@@ -87,10 +89,19 @@ class ClusterSink:
             with suppress(StoreUnavailable):  # the next sink ends them
                 self._post[1].sink.end_open()
 
+    def _take_over(self) -> None:
+        try:
+            self._take_office()
+        except StoreUnavailable as error:  # a standby outlasts a full disk
+            log.error("%s; this sink stands by", error)
+            self._next_try = time.monotonic() + REOPEN_S
+
     def _take_office(self) -> None:
-        with suppress(redis.RedisError):
+        with suppress(redis.RedisError), ExitStack() as office:
             if lease := self._member.claim("sink", "reports"):
-                self._post = lease, self._office.enter_context(open_desk(self._config))
+                office.callback(self._member.release, lease)
+                self._post = lease, office.enter_context(open_desk(self._config))
+                self._office = office.pop_all()
                 return
         since = self._standing_by_since
         if since and time.monotonic() - since > LEASE_MS / 1000 + 1:  # so it is not a dead one
