@@ -8,6 +8,7 @@ from av.video import VideoStream
 
 from pipeline.decoding.timeline import HIDDEN, MAX_REORDER, Placed
 
+PROGRESSIVE = 1  # among FFmpeg's field orders; 0 is unknown
 REMEMBERED_PACKETS = 4 * MAX_REORDER
 # The start of an H.265 video parameter set with one temporal layer. With more, FFmpeg's "not a
 # reference" takes in frames that higher layers do refer to.
@@ -27,9 +28,10 @@ class Decoder:
     def __init__(self, stream: VideoStream) -> None:
         self._context = context = stream.codec_context
         self._intra_only = context.codec.intra_only
-        self._skips_unreferenced = context.name == "h264" or (
-            context.name == "hevc" and ONE_LAYER_VPS in (context.extradata or b"")
-        )
+        # A packet of interlaced video may be one field, and then cannot go without the other.
+        self.packets_are_frames = context.field_order <= PROGRESSIVE
+        one_layer = context.name == "hevc" and ONE_LAYER_VPS in (context.extradata or b"")
+        self._skips_unreferenced = self.packets_are_frames and (context.name == "h264" or one_layer)
         self._fed: dict[int, Placed] = {}
         self._last = -1
         self._fresh = True

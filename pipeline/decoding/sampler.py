@@ -28,6 +28,7 @@ class Sampler:
         self._skips = skips
         self._sleep = Sleep()
         self._may_sleep = settings.sleep and self._context.name in SLEEPING_CODECS
+        self._may_sleep &= self.decoder.packets_are_frames
         self._keyframes_stand_alone = False
         self._waking = False
         self._beat: int | None = None
