@@ -134,9 +134,8 @@ def _differ(now: Floats, sent: Floats, gains: Floats, highlight: float, out: Flo
                 slack *= BLOOM_FACTOR
             shift = pattern = np.float32(0)
             for cell in range(CELLS):
-                left_over[cell] = new[cell] - min(
-                    max(new[cell], old[cell] * least), old[cell] * most
-                )
+                expected = min(max(new[cell], old[cell] * least), old[cell] * most)
+                left_over[cell] = new[cell] - expected
                 shift += left_over[cell] / np.float32(CELLS)
             for cell in range(CELLS):
                 pattern = max(pattern, abs(left_over[cell] - shift))
