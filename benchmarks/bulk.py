@@ -37,6 +37,7 @@ LEAST_SPEED_UP, MOST_MB, SECOND_RUN_S = 1.7, 400, 5
 
 class Cost(NamedTuple):
     wall_s: float
+    cpu_s: float
     peak_mb: float  # of the largest process
 
 
@@ -73,7 +74,7 @@ def start(*arguments):
 
 
 def measure(*arguments):
-    began, peak_mb = time.perf_counter(), 0
+    began, cpu_before_s, peak_mb = time.perf_counter(), sum(os.times()[2:4]), 0
     with start(*arguments) as process:
         while process.poll() is None:
             peak_mb = max(peak_mb, largest_peak_mb(process))
@@ -81,7 +82,7 @@ def measure(*arguments):
                 process.wait(0.25)
         wall_s, log = time.perf_counter() - began, process.stderr.read().decode()
         assert process.wait() == 0, log
-    return Cost(wall_s, peak_mb)
+    return Cost(wall_s, sum(os.times()[2:4]) - cpu_before_s, peak_mb)
 
 
 def largest_peak_mb(process):
@@ -156,11 +157,12 @@ def growth(bench):
             bench.scan(bench.recording(f"{times}.mp4", times * duration_s, clip), *boxes)
             for times in (1, 10)
         )
-        ratio = (long.wall_s - start_up.wall_s) / (short.wall_s - start_up.wall_s)
+        ratio = (long.cpu_s - start_up.cpu_s) / (short.cpu_s - start_up.cpu_s)
         bench.verdict.check(
             ratio <= 11 and long.peak_mb <= min(1.1 * short.peak_mb, MOST_MB),
             f"{name}, {duration_s * bench.scale / 60:g} min and ten times that: "
-            f"{short.wall_s:.1f} s and {long.wall_s:.1f} s ({ratio:.1f} times, start-up aside); "
+            f"{short.wall_s:.1f} s and {long.wall_s:.1f} s "
+            f"({ratio:.1f} times the CPU, start-up aside); "
             f"{short.peak_mb:.0f} MB and {long.peak_mb:.0f} MB",
         )
 

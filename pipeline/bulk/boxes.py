@@ -1,7 +1,7 @@
 """The faces in every frame, interpolated between the looks that saw them."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import BinaryIO
 
 import msgspec
@@ -11,7 +11,6 @@ from msgspec import Struct
 from pipeline.bulk.joining import Stretch
 
 LINES_PER_WRITE = 1000
-LONGEST_BRIDGE_S = 2.05  # between sightings further apart, a face was hidden unless it is unchanged
 
 
 class Face(Struct, gc=False):
@@ -55,9 +54,9 @@ def frames_with_faces(source: str, stretches: Iterable[Stretch]) -> Iterator[Fra
 def _interpolate(stretch: Stretch) -> Iterator[tuple[int, float, Face]]:
     seen = np.array([(each.frame, each.offset, each.score, *each.box) for each in stretch.path])
     numbers = np.arange(stretch.path[0].frame, stretch.path[-1].frame + 1)
-    hidden = (np.diff(seen[:, 1]) > LONGEST_BRIDGE_S) & np.diff(seen[:, 2:], axis=0).any(axis=1)
-    for gap in np.flatnonzero(hidden):
-        numbers = numbers[(numbers <= seen[gap, 0]) | (numbers >= seen[gap + 1, 0])]
+    for before, after in pairwise(stretch.path):
+        if after.was_hidden:
+            numbers = numbers[(numbers <= before.frame) | (numbers >= after.frame)]
     offsets, scores, *box = (np.interp(numbers, seen[:, 0], column) for column in seen.T[1:])
     boxes = np.column_stack(box).round(1).tolist()
     faces = map(Face, [stretch.id] * len(boxes), boxes, scores.round(4).tolist())

@@ -41,7 +41,7 @@ def join(held: Sequence[Appearance], found: Sequence[Appearance], cut: int) -> J
     for appearance in later:
         path = appearance.path
         if earlier := earlier_of.get(appearance.id):
-            path = (earlier.last, *(seen for seen in path if seen.frame > earlier.last.frame))
+            path = _path_from(earlier.last, path)
             appearance = _merge(earlier, appearance)
         joined.held.append(replace(appearance, path=()))
         joined.stretches.append(Stretch(appearance.id, path))
@@ -69,6 +69,12 @@ def _pair_up(held: Sequence[Appearance], later: Sequence[Appearance]) -> dict[st
             earlier_of[later_id] = held[number]
             taken.add(number)
     return earlier_of
+
+
+def _path_from(last: Sighting, path: tuple[Sighting, ...]) -> tuple[Sighting, ...]:
+    if path[0].frame > last.frame:
+        return last, replace(path[0], was_hidden=True), *path[1:]
+    return last, *(seen for seen in path if seen.frame > last.frame)
 
 
 def _longest_gap_s(*halves: Appearance) -> float:

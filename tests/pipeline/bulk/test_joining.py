@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pipeline.bulk.boxes import write_boxes
 from pipeline.bulk.joining import Stretch, by_start, join
@@ -132,7 +133,10 @@ def test_boxes_are_interpolated_between_looks():
     assert written[1] == {"source": "a.mp4", "frame": 4, "offset": 0.133, "faces": [face]}
 
 
-@pytest.mark.parametrize(("speed", "frames"), [(0.0, range(101)), (0.01, [0, 100])])
-def test_a_long_gap_is_bridged_only_if_the_face_did_not_change(speed, frames):
-    path = walk(0, 100, speed=speed)
-    assert [line["frame"] for line in lines([Stretch("a", [path[0], path[-1]])])] == list(frames)
+def test_no_box_is_given_while_a_face_is_hidden():
+    earlier = [*walk(86, 88), replace(walk(96, 96)[0], was_hidden=True)]
+    first = join([], [appearance("a", earlier)], cut=0)
+    second = join(first.held, [appearance("b", walk(104, 106))], cut=100)
+    written = lines(first.stretches + second.stretches)
+    assert [line["frame"] for line in written] == [86, 87, 88, 96, 104, 105, 106]
+    assert {face["track"] for line in written for face in line["faces"]} == {"a"}
