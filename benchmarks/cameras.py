@@ -16,7 +16,7 @@ import redis
 
 from benchmarks import rig
 from pipeline.config.model import usable_cores
-from tests.support.running import Site, wait_until_searched
+from tests.support.running import Site
 from tests.support.servers import Redis
 from tests.support.video import Scene, write_video
 
@@ -42,10 +42,10 @@ def write_clip(site, scene, size):
 
 
 def start_watch(site, clip, count, through_redis):
-    site.configure(cameras := rig.add_cameras(site, clip, count))
+    site.configure(rig.add_cameras(site, clip, count))
     server = site.enter_context(Redis(site.folder)) if through_redis else None
     watch = site.serve("watch", *(["--redis", server.url] if server else []))
-    wait_until_searched(watch, cameras, timeout_s=300)
+    watch.until(lambda: watch.metrics().total("source_up") == count, timeout_s=300)
     return watch, server
 
 

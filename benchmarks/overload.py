@@ -12,10 +12,11 @@ import time
 from statistics import mean
 
 from benchmarks import rig
-from benchmarks.cameras import SETTLE_S, start_watch, trial, write_clip
+from benchmarks.cameras import start_watch, trial, write_clip
 from pipeline.config.model import usable_cores
 
 SAMPLES = 12
+WARM_UP_S = 40  # each decoder's buffers fill slowly, at so few frames a second
 
 
 def main():
@@ -35,7 +36,7 @@ def main():
         )
         print(f"{4 * capacity} cameras, where {capacity} would fill the machine", flush=True)
         watch, _ = start_watch(site, clip, 4 * capacity, arguments.redis)
-        time.sleep(SETTLE_S)
+        time.sleep(WARM_UP_S)
         scrapes, memory_mb = [watch.metrics()], []
         for _ in range(SAMPLES):
             time.sleep(arguments.seconds / SAMPLES)

@@ -59,7 +59,7 @@ class Running:
     def get(self, path):
         """A page's text, which is empty while nothing listens."""
         try:
-            return httpx.get(f"http://127.0.0.1:{self.port}{path}", verify=False, timeout=2).text
+            return httpx.get(f"http://127.0.0.1:{self.port}{path}", verify=False, timeout=10).text
         except httpx.TransportError:
             return ""
 
