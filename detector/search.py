@@ -112,7 +112,8 @@ def _between_steps(picture: Picture, walk: Walk, passed: Windows) -> Windows:
     windows[:, :2], windows[:, SCORE] = corners / scales, 0
     windows = windows[((corners >= 0) & (corners <= last)).all(axis=1)]
     windows = windows[np.lexsort((windows[:, X], windows[:, Y], windows[:, SCALE]))]
-    return windows[np.diff(windows, axis=0, prepend=np.float32(np.nan)).any(axis=1)]
+    is_new = np.diff(windows, axis=0, prepend=np.float32(np.nan)).any(axis=1)
+    return windows.compress(is_new, axis=0)
 
 
 @kernel

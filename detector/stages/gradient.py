@@ -50,11 +50,11 @@ def _mean_gradients(pixels: Bytes, layout: Integers, windows: Windows) -> Floats
 
 @kernel
 def _sums(pixels: Bytes, at: int, width: int) -> tuple[int, int]:
-    across = down = 0
+    across = down = np.int64(0)
     for row in range(SIDE - 1):
         for column in range(SIDE - 1):
             here = at + row * width + column
             value = np.int64(pixels[np.uint64(here)])
             across += abs(np.int64(pixels[np.uint64(here + 1)]) - value)
             down += abs(np.int64(pixels[np.uint64(here + width)]) - value)
-    return across, down
+    return int(across), int(down)

@@ -11,7 +11,7 @@ MOST_EFFORT = 10
 
 Data = Annotated[
     list[Path],
-    Argument(metavar="DATA...", help="Labels in WIDER FACE's or Pascal VOC's format, or folders."),
+    Argument(metavar="DATA", help="Labels in WIDER FACE's or Pascal VOC's format, or folders."),
 ]
 Classes = Annotated[
     list[str] | None,

@@ -17,8 +17,8 @@ from detector.training.labels import LabelledPicture
 from detector.training.papers.course import Course, Progress
 from detector.training.papers.faces import virtual_examples
 
-VIRTUAL_FACES = 80_000
-HAAR_VIEWS, HAAR_PER_VIEW = 300, 300
+VIRTUAL_FACES = 60_000
+HAAR_VIEWS, HAAR_PER_VIEW = 150, 500
 AGREE = 2  # of three networks
 
 
@@ -44,7 +44,7 @@ def train(
 
     haar = course.step("haar", Haar, choose_haar)
     # The paper adds 25 of each kind a round. Faces that are not aligned need many more.
-    schedule = Schedule(rounds=course.scaled(40, 4), gathered=300, networks=3, copies=2)
+    schedule = Schedule(rounds=course.scaled(30, 4), gathered=300, networks=3, copies=2)
     networks = train_ensemble(course, faces, [haar], schedule)
     skin = fit_skin_rules(course.faces.colours, spaces)
     retinal = Retinal(name="retinal", networks=networks, agree=AGREE)

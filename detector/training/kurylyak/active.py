@@ -24,7 +24,7 @@ TARGET = 0.9
 ITERATIONS, LAST_ITERATIONS = 25, 100
 DECAY = 0.1  # over the number of examples
 TOO_LARGE_ERROR, MOST_DROPPED = 0.2, 2  # in a round
-MOST_VIEWS, LEAST_VIEWS = 100, 20  # in a round; several, so that no one picture fills it
+MOST_VIEWS, LEAST_VIEWS = 60, 20  # in a round; several, so that no one picture fills it
 
 
 class Schedule(NamedTuple):
@@ -58,7 +58,8 @@ class Learner:
         self.weights, examples = lesson.weights, self.examples
         for index in lesson.dropped:
             examples = _without(examples, index)
-        added = np.repeat(np.float32([TARGET, -TARGET]), [len(lesson.faces), len(lesson.others)])
+        counts = len(lesson.faces), len(lesson.others)
+        added = np.repeat(np.array([TARGET, -TARGET], np.float32), counts)
         self.examples = Examples(
             np.concatenate([examples.inputs, self.faces[lesson.faces], inputs_of(lesson.others)]),
             np.concatenate([examples.targets, added]),

@@ -69,7 +69,7 @@ def _mean_over(rectangles: Integers) -> Floats:
     left, top, right, bottom = rectangles.T[..., None]
     y, x = np.divmod(np.arange(WINDOW_PX**2), WINDOW_PX)
     inside = (left <= x) & (x < right) & (top <= y) & (y < bottom)
-    return np.divide(inside, inside.sum(axis=1, keepdims=True), dtype=np.float32)
+    return np.asarray(inside / inside.sum(axis=1, keepdims=True), np.float32)
 
 
 def _normalised(patches: Patches) -> Floats:

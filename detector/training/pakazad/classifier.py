@@ -64,7 +64,7 @@ def resilient_fit(taught: Examples, spared: Examples, units: int, rng: Generator
         steps[signs * last_signs > 0] *= GROW
         steps[turned] *= SHRINK
         steps, signs[turned] = steps.clip(*STEP_LIMITS), 0
-        weights, last_signs = weights - signs * steps, signs
+        weights, last_signs = (weights - signs * steps).astype(np.float32), signs
         if (error := float(spared.errors(weights).mean())) < least_error:
             best, least_error, best_epoch = weights, error, epoch
         elif epoch - best_epoch >= PATIENCE:

@@ -36,7 +36,8 @@ class Examples(NamedTuple):
     targets: Floats
 
     def errors(self, weights: Floats) -> Floats:
-        return np.square(forward(weights, self.inputs)[1] - self.targets)
+        errors: Floats = np.square(forward(weights, self.inputs)[1] - self.targets)
+        return errors
 
     def gradient(self, weights: Floats, connected: Mask, decay: float) -> tuple[float, Floats]:
         """The mean squared error plus `decay` times the squared weights, and its gradient."""

@@ -21,7 +21,7 @@ from detector.training.papers.faces import WINDOW_SHARE, Faces, cut_faces, typic
 from detector.training.papers.scenery import Scenery
 
 SCALE_STEP, STEP_PX, FINE_STEP_PX, VOTES = 1.2, 2, 1, 2
-VALIDATE_ONE_IN, MOST_VALIDATED = 10, 600
+VALIDATE_ONE_IN, MOST_VALIDATED = 10, 500
 MOST_FACE_PICTURES = 12_000
 FALSE_PER_PICTURE, MATCH_IOU = 0.05, 0.35
 AIMED_THRESHOLD, LEAST_THRESHOLD = 0.7, 0.4

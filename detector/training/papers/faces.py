@@ -22,8 +22,10 @@ LEAST_SIDE_PX, LEAST_FACES = 23, 20
 THUMBNAIL_PX = 72  # holds a window of up to 40 px, however it is turned
 COLOURS_PX = 10
 # Networks this small cannot also learn profiles, and covered or blurred faces.
-TYPICAL_MATCH, LEAST_TYPICAL_SHARE = 0.5, 0.45
-RIDGE = 0.3
+TYPICAL, SYMMETRY_WEIGHT = 0.62, 0.4
+LEAST_TYPICAL_SHARE, FEW_FACES = 0.15, 500
+_HUMP = np.hanning(WINDOW_PX + 2)[1:-1]
+MIDDLE = np.outer(_HUMP, _HUMP).astype(np.float32)  # eyes and mouth count for more than outline
 ALIGN_SHIFT_PX, ALIGN_ZOOMS = 2, (0.91, 1.0, 1.1)
 SHIFTS_PX = (-1, -0.5, 0, 0.5, 1)  # so that a step of 2 px misses nothing
 ROLL, ZOOM, BLURRED_SHARE = math.radians(10), 1.1, 0.1
@@ -55,19 +57,20 @@ def cut_faces(pictures: Iterable[LabelledPicture]) -> Faces:
 
 
 def typical(faces: Faces) -> Faces:
-    """Those most like the mean face, each moved to where it matches best.
+    """The most symmetric and like the mean face, each moved to where it matches best.
 
     The papers aligned their faces on the eyes and mouth. Labelled boxes do not say where those are.
     """
     chosen, places = np.arange(faces.number), faces.places
-    for _ in range(2):
-        template = _template(faces.thumbnails[chosen], places[chosen])
-        matches = np.array(
-            [_best_match(*face, template) for face in zip(*faces[:2], strict=True)], np.float32
-        )
-        places = matches[:, 1:]
-        least = min(TYPICAL_MATCH, np.quantile(matches[:, 0], 1 - LEAST_TYPICAL_SHARE))
-        chosen = np.flatnonzero(matches[:, 0] >= least)
+    fewest = max(round(LEAST_TYPICAL_SHARE * faces.number), min(faces.number // 2, FEW_FACES))
+    for _ in range(3):
+        mean = np.mean([_detail(faces.thumbnails[i], places[i], WINDOW_PX) for i in chosen], axis=0)
+        template = (mean + mean[:, ::-1]) * MIDDLE
+        matches = np.array([_best_match(*face, template) for face in zip(*faces[:2], strict=True)])
+        places = matches[:, 1:].astype(np.float32)
+        symmetries = [_symmetry(*face) for face in zip(faces.thumbnails, places, strict=True)]
+        likeness = matches[:, 0] + SYMMETRY_WEIGHT * np.array(symmetries)
+        chosen = np.sort(np.argsort(-likeness)[: max(fewest, int((likeness >= TYPICAL).sum()))])
     return faces._replace(places=places).only(chosen)
 
 
@@ -133,12 +136,12 @@ def _detail(thumbnail: Bytes, place: np.ndarray, size: int) -> Floats:
     return np.asarray(detail / (cv2.blur(np.abs(detail), (7, 7)) + 1), np.float32)
 
 
-def _template(thumbnails: Bytes, places: Floats) -> Floats:
-    """The mean face, whitened, so that eyes and a mouth match it and a smooth oval does not."""
-    details = np.array([_detail(*face, WINDOW_PX) for face in zip(thumbnails, places, strict=True)])
-    rows = np.concatenate([details, details[..., ::-1]]).reshape(-1, WINDOW_PX**2)
-    spread = np.cov(rows, rowvar=False) + RIDGE * np.eye(WINDOW_PX**2)
-    return np.linalg.solve(spread, rows.mean(axis=0)).astype(np.float32).reshape(WINDOW_PX, -1)
+def _symmetry(thumbnail: Bytes, place: Floats) -> float:
+    """Near 1 for a face that is sharp, frontal and centred."""
+    grey = _warp(thumbnail, place, WINDOW_PX).astype(np.float32)
+    fine = grey - cv2.GaussianBlur(grey, (5, 5), 1.2)
+    noise = (grey.mean() / 5) ** 2 + 1
+    return float((MIDDLE * fine * fine[:, ::-1]).sum() / ((MIDDLE * fine**2).sum() + noise))
 
 
 def _best_match(thumbnail: Bytes, place: Floats, template: Floats) -> tuple[float, ...]:

@@ -18,8 +18,9 @@ from detector.training.labels import LabelledPicture
 from detector.training.papers.patches import NO_PATCHES, Patches, cut_patches
 from detector.windows import NO_WINDOWS, Windows, overlaps
 
-VIEW_PX = 640  # of a large picture, one visit searches a part this wide and tall
-FACE_IOU = 0.2  # a window that overlaps a label this much is not background
+VIEW_PX = 512  # of a large picture, one visit searches a part this wide and tall
+DOUBLED_SHARE = 0.2
+FACE_IOU = 0.25  # a window that overlaps a label this much is not background
 CLOSE_UP_SHARE = 0.4  # a picture with this much face has no scenery to speak of
 
 
@@ -59,11 +60,13 @@ class Scenery(NamedTuple):
 
 
 def _moved(bgr: Bytes, boxes: Floats, rng: Generator) -> tuple[Bytes, Floats]:
-    """A random part of the picture. It is shrunk only by halves, which keeps it as sharp."""
-    shrink = 2 ** rng.integers(max(1, (max(bgr.shape) // VIEW_PX).bit_length()))
-    if shrink > 1:
-        size = [max(1, side // shrink) for side in bgr.shape[1::-1]]
-        bgr = np.asarray(cv2.resize(bgr, size, interpolation=cv2.INTER_AREA), np.uint8)
+    """A random part of the picture, perhaps halved or, to show blur and parts of faces, doubled."""
+    halvings = int(rng.integers(max(1, (max(bgr.shape) // VIEW_PX).bit_length())))
+    shrink = 0.5 if max(bgr.shape) <= VIEW_PX and rng.random() < DOUBLED_SHARE else 2**halvings
+    if shrink != 1:
+        size = [max(1, int(side / shrink)) for side in bgr.shape[1::-1]]
+        method = cv2.INTER_AREA if shrink > 1 else cv2.INTER_CUBIC
+        bgr = np.asarray(cv2.resize(bgr, size, interpolation=method), np.uint8)
     top, left = (rng.integers(max(side - VIEW_PX, side // 16, 1)) for side in bgr.shape[:2])
     moved = (boxes / shrink - (left, top, 0, 0)).astype(np.float32)
     return np.ascontiguousarray(bgr[top : top + VIEW_PX, left : left + VIEW_PX]), moved
