@@ -69,6 +69,7 @@ def candidates() -> dict[str, Model]:
         "learned skin table": before(next(s for s in default.stages if s.uses_skin)),
         "skin rules": before(rules),
         "gradient filter": before(gradient),
+        "gradient filter, floors of 1": before(replace(gradient, least_across=1, least_down=1)),
         **{f"{n} Haar-like features": after(haar.first(n)) for n in (2, 4, 6)},
         "retinal networks": after(retinal),
         **{
@@ -130,8 +131,8 @@ def figures(total: Counter, alone: Counter, on: str) -> dict[str, str]:
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--data", type=Path, required=True, help="holds test and video")
-    options.add_argument("--every", type=int, default=40, help="search one frame in this many")
-    options.add_argument("--pictures", type=int, default=50, help="of each test set")
+    options.add_argument("--every", type=int, default=20, help="search one frame in this many")
+    options.add_argument("--pictures", type=int, default=60, help="of each test set")
     args = options.parse_args()
     cv2.setNumThreads(1)
     models = candidates()

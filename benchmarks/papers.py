@@ -127,8 +127,10 @@ def skin(args: argparse.Namespace, scratch: Path) -> list[dict]:
 def cascade(args: argparse.Namespace, scratch: Path) -> list[dict]:
     model, rng = load_model(args.pakazad), np.random.default_rng(0)
     (gradient, moments), parts = model.stages, unfolded(model).stages[1:]
+    # FDDB draws its boxes otherwise than the training sets do, so faces come from WIDER FACE.
+    faces = typical(cut_faces(read_labelled(args.data / "test" / "wider")))
+    patches = virtual_examples(faces, 10_000, rng, pakazad.SPREAD)
     pictures = read_labelled(args.data / "test" / "fddb")[: args.pictures]
-    patches = virtual_examples(typical(cut_faces(pictures)), 10_000, rng)
     faces_left = np.cumprod([part.scores(*as_level(patches)) >= 0 for part in parts], axis=0)
 
     left = np.zeros(len(parts) + 2)  # windows away from faces: all, then after each stage
@@ -159,7 +161,11 @@ def cascade(args: argparse.Namespace, scratch: Path) -> list[dict]:
     operations = np.array([classifier.operations() for classifier in classifiers])
     return [
         row("Detection rate, product of the stages'", "93.97%", f"{detected:.2%}"),
-        row("Detection rate, typical faces of `fddb`", "", f"{faces_left[-1].mean():.2%}"),
+        row(
+            "Detection rate, windows on the typical faces of `wider`",
+            "",
+            f"{faces_left[-1].mean():.2%}",
+        ),
         row("False-positive rate, product of the stages'", "1.15e-5", f"{reach[-1]:.2e}"),
         row("False-positive rate, all windows of `fddb`", "", f"{left[-1] / left[0]:.2e}"),
         row(

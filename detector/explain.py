@@ -13,8 +13,8 @@ from detector.picture import SMALLEST_FACE_PX, Picture
 from detector.search import face_boxes, search
 from detector.stages.base import Stage
 from detector.stages.levels import LevelStage
-from detector.stills import Detector, Face, as_faces
-from detector.windows import NO_WINDOWS, Windows, overlaps
+from detector.stills import NARROWEST_PX, Detector, Face, as_faces
+from detector.windows import NO_WINDOWS, W, Windows, overlaps
 
 ON_BOX_IOU = 0.3  # the default model's first windows fit a face only this well
 MOST_SHOWN = 20_000  # of a stage's windows
@@ -74,7 +74,7 @@ def explain(detector: Detector, bgr: Bytes, box: Box | None = None) -> Explanati
         step.show(face_boxes(passed.copy(), model.walk))
 
     windows = search(picture, model, 0, skin=detector.skin, observe=observe)
-    scored = as_faces(windows, picture, (width, height))
+    scored = as_faces(windows[windows[:, W] >= NARROWEST_PX], picture, (width, height))
     faces = [face for face in scored if face.score >= detector.threshold]
     verdict = _verdict(detector, list(steps.values()), scored, asked) if box else None
     return Explanation(picture, list(steps.values()), faces, verdict)

@@ -15,6 +15,7 @@ SAME_FACE_IOU = 0.3
 SAME_FACE_INSIDE = 0.7  # a box this far inside a better one is a part of that face
 VOTE_IOU = 0.5
 FULL_EVIDENCE = 2  # window scores that sum to this many times `votes` give a face 1 - 1/e
+ACCEPTED_EVIDENCE = 1.5  # times that which the threshold needs
 VOTED_REACH = 0.5  # a face accepted by votes leaves the search whole, as in the first paper
 
 Observer = Callable[[Stage, Windows, Windows], None]  # a stage, what it got, what it let through
@@ -40,9 +41,7 @@ def search(
             hits = np.concatenate([hits, passed])
             faces = merged(hits, walk.votes)
             # Only a sure face hides what is under it, so a lower threshold never finds fewer.
-            accepted = faces[faces[:, SCORE] >= max(threshold, model.threshold)]
-            if walk.votes > 1:
-                accepted = _grown(accepted, VOTED_REACH / ACCEPTED_CORE)
+            accepted = _accepted(faces, max(threshold, model.threshold), walk.votes)
 
     waiting: list[Windows] = []
     scales = walk.scales(picture)
@@ -113,7 +112,7 @@ def _between_steps(picture: Picture, walk: Walk, passed: Windows) -> Windows:
     windows = windows[((corners >= 0) & (corners <= last)).all(axis=1)]
     windows = windows[np.lexsort((windows[:, X], windows[:, Y], windows[:, SCALE]))]
     is_new = np.diff(windows, axis=0, prepend=np.float32(np.nan)).any(axis=1)
-    return windows.compress(is_new, axis=0)
+    return np.asarray(windows[is_new], np.float32)
 
 
 @kernel
@@ -128,10 +127,16 @@ def _outside(windows: Windows, accepted: Windows) -> Windows:
     return windows[keep]
 
 
-def _grown(windows: Windows, factor: float) -> Windows:
-    windows[:, :2] -= windows[:, 2:4] * (factor - 1) / 2
-    windows[:, 2:4] *= factor
-    return windows
+def _accepted(faces: Windows, threshold: float, votes: int) -> Windows:
+    """The places to leave out of the rest of the search."""
+    if votes == 1:
+        return np.asarray(faces[faces[:, SCORE] >= threshold], np.float32)
+    # Acceptance ends a face's votes, so it waits for a margin over what a false face may reach.
+    sure = 1 - (1 - min(threshold, 1)) ** ACCEPTED_EVIDENCE
+    places, growth = faces[faces[:, SCORE] > sure], VOTED_REACH / ACCEPTED_CORE
+    places[:, :2] -= places[:, 2:4] * (growth - 1) / 2
+    places[:, 2:4] *= growth
+    return np.asarray(places, np.float32)
 
 
 def face_boxes(windows: Windows, walk: Walk) -> Windows:

@@ -9,6 +9,7 @@ import cv2
 from detector.errors import FacesieveError, UsageError
 from detector.images import NotAnImage, read_bgr
 from detector.kernels import Bytes
+from detector.model import load_model
 from detector.picture import SMALLEST_FACE_PX
 from detector.stills import Detector
 
@@ -18,6 +19,11 @@ def chosen_detector(
 ) -> Detector:
     least = SMALLEST_FACE_PX if min_face is None else min_face
     return Detector(model or "default", least, threshold, skin is not False)
+
+
+def set_for_video(detector: Detector, model: str | None, skin: bool | None) -> None:
+    """A `Detector` loosens its model for stills, which `scan` and `watch` do not."""
+    detector.model, detector.skin = load_model(model or "default"), skin is not False
 
 
 def check_png_path(path: Path, option: str) -> None:
@@ -32,16 +38,16 @@ def write_png(path: Path, bgr: Bytes) -> None:
     path.write_bytes(cv2.imencode(".png", bgr)[1].tobytes())
 
 
-def read_moment(path: Path, at: str | None) -> Bytes:
-    """A picture, or a video's first frame from `at` on."""
+def read_moment(path: Path, at: str | None) -> tuple[Bytes, bool]:
+    """A picture, or a video's first frame from `at` on; and whether it is of a video."""
     offset = _seconds(at or "0")
     try:
         try:
             if not offset:
-                return read_bgr(path)
+                return read_bgr(path), False
         except NotAnImage:
             pass
-        return _frame(path, offset)
+        return _frame(path, offset), True
     except FacesieveError as error:
         raise FacesieveError(f"{path}: {error}") from None
 

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 import cv2
 import numpy as np
 
+from detector.crops import BLACK
 from detector.kernels import Bytes, Floats, Mask, kernel
 from detector.picture import Picture, U, V, Y
 from detector.stages.base import Stage
@@ -18,6 +19,7 @@ MASK_STEP_PX = 2  # the mask has the resolution of the chroma planes
 LEAST_SPREAD = 2.0  # of U and V; below it the picture is grey, and colour says nothing
 GREATEST_TINT = 1.08  # a portrait's mean colour is skin, which full balance would turn grey
 MID_GREY, GREATEST_LIFT = 128, 3.0
+LIT_SKIN = 220  # a lit face in a dark room must not be lifted to white
 SQUARE = np.ones((3, 3), np.uint8)
 
 # BT.601, from video-range Y, U, V and 1 to R, G and B.
@@ -61,7 +63,8 @@ def balanced_rgb(picture: Picture) -> Bytes:
     yuv = cv2.merge([picture.plane(channel, 1) for channel in (Y, U, V)])
     means = np.maximum(TO_RGB @ (*cv2.mean(yuv)[:3], 1), 1)
     tint = np.clip(means.mean() / means, 1 / GREATEST_TINT, GREATEST_TINT)
-    lift = np.clip(MID_GREY / means.mean(), 1, GREATEST_LIFT)
+    brightest = max(1.164 * (np.quantile(picture.plane(Y, 3), 0.99) - BLACK), 1)
+    lift = np.clip(min(MID_GREY / means.mean(), LIT_SKIN / brightest), 1, GREATEST_LIFT)
     return np.asarray(cv2.transform(yuv, TO_RGB * (tint * lift)[:, None]), np.uint8)
 
 

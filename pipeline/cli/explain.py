@@ -36,14 +36,22 @@ def explain(
     from detector.explain import explain
     from detector.explain_drawing import draw
     from pipeline.bulk.telling import say
-    from pipeline.inspecting import check_png_path, chosen_detector, read_moment, write_png
+    from pipeline.inspecting import (
+        check_png_path,
+        chosen_detector,
+        read_moment,
+        set_for_video,
+        write_png,
+    )
 
     asked = None if box is None else _parse_box(box)
     check_png_path(output, "--output")
     if output.exists() and path.exists() and output.samefile(path):
         raise UsageError(f"--output would replace {path}; give it another name")
     detector = chosen_detector(model, min_face, threshold, skin)
-    bgr = read_moment(path, at)
+    bgr, is_video = read_moment(path, at)
+    if is_video:
+        set_for_video(detector, model, skin)
     explanation = explain(detector, bgr, asked)
     write_png(output, draw(bgr, detector.model, explanation, asked))
     (_print_text if sys.stdout.isatty() else _print_json)(explanation)

@@ -49,7 +49,9 @@ def test_the_command_explains_a_moment_of_a_video(tmp_path, capsys, name):
     command = ["explain", str(clip), "--model", name, "--box", box, "--output", str(drawing)]
     for at, found in (("0", False), ("0:00.6", True)):
         assert run([*command, "--at", at]) == 0
-        assert (json.loads(capsys.readouterr().out)["lost_at"] is None) == found
+        said = json.loads(capsys.readouterr().out)
+        assert (said["lost_at"] is None) == found
+        assert said["stages"][0]["stage"] == load_model(name).stages[0].name
     assert cv2.imread(str(drawing)).shape[1] > 1200  # panels side by side
 
 

@@ -44,7 +44,7 @@ def train(
 
     haar = course.step("haar", Haar, choose_haar)
     # The paper adds 25 of each kind a round. Faces that are not aligned need many more.
-    schedule = Schedule(rounds=course.scaled(30, 4), gathered=300, networks=3, copies=2)
+    schedule = Schedule(rounds=course.scaled(36, 4), gathered=300, networks=3, copies=2)
     networks = train_ensemble(course, faces, [haar], schedule)
     skin = fit_skin_rules(course.faces.colours, spaces)
     retinal = Retinal(name="retinal", networks=networks, agree=AGREE)

@@ -28,7 +28,7 @@ STAGES = [
     (128, 48, 30_000),
 ]
 LEAST_EXAMPLES, LEAST_FALSE = 600, 50
-MOST_VIEWS, LEAST_VIEWS = 1500, 250  # for a stage; many, so that no one picture fills it
+MOST_VIEWS, LEAST_VIEWS = 1800, 300  # for a stage; many, so that no one picture fills it
 VALIDATE_ONE_IN = 5
 SPREAD = 0.6  # of the virtual examples: each stage must pass 99% of them, and still reject
 FLATTEST_FACES, DIM_LIGHT = 0.005, 0.6  # the filter passes all but these, even this much dimmer

@@ -22,6 +22,7 @@ VIEW_PX = 512  # of a large picture, one visit searches a part this wide and tal
 DOUBLED_SHARE = 0.2
 FACE_IOU = 0.25  # a window that overlaps a label this much is not background
 CLOSE_UP_SHARE = 0.4  # a picture with this much face has no scenery to speak of
+CLOSE_UPS_USED, CLOSE_UP_PX = 0.3, 150  # but enlarged, it teaches that an eye is not a face
 
 
 class View(NamedTuple):
@@ -46,7 +47,10 @@ class Scenery(NamedTuple):
                 bgr, boxes = self.pictures[number].read(), self.pictures[number].boxes
                 if boxes[:, 2:].prod(axis=1).sum() < CLOSE_UP_SHARE * bgr[..., 0].size:
                     usable = True
-                    yield self._view(*_moved(bgr, boxes, rng), stages)
+                    yield self._view(*_moved(bgr, boxes, _shrink(bgr, rng), rng), stages)
+                elif rng.random() < CLOSE_UPS_USED:
+                    shrink = min(1.0, max(bgr.shape) / CLOSE_UP_PX)
+                    yield self._view(*_moved(bgr, boxes, shrink, rng), stages)
             if not usable:
                 raise UsageError("the pictures have too little background to learn from: add some")
 
@@ -59,14 +63,18 @@ class Scenery(NamedTuple):
         return View(picture, windows.compress(clear, axis=0))
 
 
-def _moved(bgr: Bytes, boxes: Floats, rng: Generator) -> tuple[Bytes, Floats]:
-    """A random part of the picture, perhaps halved or, to show blur and parts of faces, doubled."""
+def _shrink(bgr: Bytes, rng: Generator) -> float:
+    """A large picture may be halved, and a small one doubled, which shows what blur is."""
     halvings = int(rng.integers(max(1, (max(bgr.shape) // VIEW_PX).bit_length())))
-    shrink = 0.5 if max(bgr.shape) <= VIEW_PX and rng.random() < DOUBLED_SHARE else 2**halvings
+    return 0.5 if max(bgr.shape) <= VIEW_PX and rng.random() < DOUBLED_SHARE else 1 << halvings
+
+
+def _moved(bgr: Bytes, boxes: Floats, shrink: float, rng: Generator) -> tuple[Bytes, Floats]:
+    """A random part of the picture, at another size."""
     if shrink != 1:
         size = [max(1, int(side / shrink)) for side in bgr.shape[1::-1]]
         method = cv2.INTER_AREA if shrink > 1 else cv2.INTER_CUBIC
         bgr = np.asarray(cv2.resize(bgr, size, interpolation=method), np.uint8)
     top, left = (rng.integers(max(side - VIEW_PX, side // 16, 1)) for side in bgr.shape[:2])
-    moved = (boxes / shrink - (left, top, 0, 0)).astype(np.float32)
+    moved = (boxes / shrink - np.array([left, top, 0, 0])).astype(np.float32)
     return np.ascontiguousarray(bgr[top : top + VIEW_PX, left : left + VIEW_PX]), moved
