@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 from msgspec.structs import replace
-from outside import print_table
 
+from benchmarks.outside import print_table
 from detector.crops import Cut, cut_plane
 from detector.kernels import kernel
 from detector.model import Model, load_model

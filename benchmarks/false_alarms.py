@@ -9,8 +9,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from outside import clip_folders, parser, print_table, referee
 
+from benchmarks.outside import clip_folders, parser, print_table, referee
 from detector.images import read_bgr
 from detector.training.default import held_out
 from detector.training.labels import read_labelled

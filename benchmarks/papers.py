@@ -1,7 +1,6 @@
 """Each claim of the two papers, beside what this project measures."""
 
 import argparse
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -10,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 from msgspec.structs import replace
-from outside import print_table
 
+from benchmarks.outside import print_table
 from detector.evaluation import evaluate
 from detector.explain import unfolded
 from detector.lattice import Walk
@@ -29,8 +28,6 @@ from detector.training.papers.faces import Faces, cut_faces, typical, virtual_ex
 from detector.training.papers.patches import as_level
 from detector.training.papers.scenery import Scenery
 from pipeline.synthetic import astronaut
-
-sys.path.append(str(Path(__file__).parents[1]))
 from tests.support.signs import write_signs
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from outside import clip_folders, parser, print_table, referee
+
+from benchmarks.outside import clip_folders, parser, print_table, referee
 
 GAINS_BGR = {"blue": (1, 0.8, 0.55), "orange": (0.5, 0.8, 1), "dark": (0.25, 0.25, 0.25)}
 

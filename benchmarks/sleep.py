@@ -1,7 +1,8 @@
 """Does sleeping lose an appearance, and what does it save?
 
 Builds quiet clips with brief visits, over a range of encoders, rates, keyframe gaps and noise, and
-scans each with sleep on and off. Exits with 1 if sleeping lost a visit that staying awake found.
+scans each awake, asleep and with `deep_sleep`. Exits with 1 if the default sleep lost a visit that
+staying awake found.
 
     python -m benchmarks.sleep                       # made-up scenes at 1280x720
     python -m benchmarks.sleep --data DIR            # and real faces, and re-encoded real footage
@@ -123,9 +124,9 @@ def make_visits(case: Case, count: int, portraits: list[Portrait]) -> tuple[Visi
     return tuple(visits)
 
 
-def scan(path: Path, visits: tuple[Visit, ...], sleep: bool) -> tuple[set[Visit], float, float]:
+def scan(path: Path, visits: tuple[Visit, ...], **options: bool) -> tuple[set[Visit], float, float]:
     """The visits found, the share of frames decoded, and the CPU seconds."""
-    settings, began = Settings(sleep=sleep), time.process_time()
+    settings, began = Settings(**options), time.process_time()
     recording, found, decoded = plan(path, settings), set(), 0
     for segment in recording.segments:
         source = Source(name="clip", settings=settings, segment=segment)
@@ -153,7 +154,7 @@ def main() -> int:
         footage = islice(frames(args.data / "video/faces/quiet_1080p.mp4"), IDLE_FRAMES)
         idle = [cv2.resize(frame.bgr, (width, height)) for frame in footage]
     warm_up(Settings())
-    print(f"{'case':24}{'awake':>7}{'asleep':>7}{'decoded':>9}{'cpu':>6}  lost (face width)")
+    print(f"{'case':24}  awake asleep  decoded   cpu  deep  decoded  lost asleep (face width)")
     lost_in_all = 0
     for case in CASES:
         if args.only not in case.name or (case.real_noise and not idle):
@@ -172,10 +173,12 @@ def main() -> int:
                 options=case.options(width * height * args.fps),
             )
             awake, _, awake_s = scan(path, visits, sleep=False)
-            asleep, decoded, asleep_s = scan(path, visits, sleep=True)
+            asleep, decoded, asleep_s = scan(path, visits)
+            deep, deep_decoded, _ = scan(path, visits, deep_sleep=True)
         lost = sorted(visit.face_px for visit in awake - asleep)
         lost_in_all += len(lost)
         counts = f"{len(awake):>7}{len(asleep):>7}{decoded:>9.0%}{asleep_s / awake_s:>6.2f}"
+        counts += f"{len(deep):>6}{deep_decoded:>9.0%}"
         print(f"{case.name:24}{counts}  {lost or ''}", flush=True)
     return 1 if lost_in_all else 0
 

@@ -27,6 +27,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     threshold: float | None = None  # None: the model's own
     skin: bool = True
     sleep: bool = True
+    deep_sleep: bool = False  # also where packet sizes could hide a brief visit
     snapshots: bool = True
     hwaccel: str | None = None
     zones: dict[str, Polygon] = {}

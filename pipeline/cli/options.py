@@ -61,7 +61,14 @@ Skin = Annotated[
 ]
 Sleep = Annotated[
     bool | None,
-    Option("--sleep/--no-sleep", help="Decode only keyframes of an idle scene.  [default: on]"),
+    Option("--sleep/--no-sleep", help="Save decoding while a scene is idle.  [default: on]"),
+]
+DeepSleep = Annotated[
+    bool | None,
+    Option(
+        "--deep-sleep/--no-deep-sleep",
+        help="Save more on noisy video, but miss some visits between keyframes.  [default: off]",
+    ),
 ]
 Snapshots = Annotated[
     bool | None,

@@ -55,6 +55,7 @@ def scan(
     threshold: options.Threshold = None,
     skin: options.Skin = None,
     sleep: options.Sleep = None,
+    deep_sleep: options.DeepSleep = None,
     snapshots: options.Snapshots = None,
     hwaccel: options.Hwaccel = None,
     config: options.ConfigFile = None,
@@ -72,7 +73,7 @@ def scan(
     chosen = load(
         config, camera_urls=False, out=out, workers=workers, redis=redis, cluster=cluster,
         listen=listen, model=model, min_face=min_face, threshold=threshold, skin=skin, sleep=sleep,
-        snapshots=snapshots, hwaccel=hwaccel,
+        deep_sleep=deep_sleep, snapshots=snapshots, hwaccel=hwaccel,
     )  # fmt: skip
     clock, exports = Clock.parse(start, timezone), Exports(boxes, report, clips, boxed)
     exports.check(paths)

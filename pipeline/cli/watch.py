@@ -26,6 +26,7 @@ def watch(
     threshold: o.Threshold = None,
     skin: o.Skin = None,
     sleep: o.Sleep = None,
+    deep_sleep: o.DeepSleep = None,
     snapshots: o.Snapshots = None,
     hwaccel: o.Hwaccel = None,
     transport: o.Transport = None,

@@ -38,6 +38,7 @@ class CameraDefaults(Struct, kw_only=True):
     threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
     skin: bool | None = None
     sleep: bool | None = None
+    deep_sleep: bool | None = None
     snapshots: bool | None = None
     hwaccel: Text | None = None
     zones: dict[Name, Zone] | None = None

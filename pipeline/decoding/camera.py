@@ -132,10 +132,11 @@ class CameraFeed:
         yield from self._maker.take(arrival.packet, arrival.time)
 
     def _count_dropped(self, arrival: Arrival) -> None:
-        counts, packets = self._maker.counts, arrival.dropped_before
-        looks = ceil(min(packets, (arrival.clock - self._health.heard) * LOOKS_PER_SECOND))
-        counts.frames += packets
-        counts.dropped_looks["overload"] = counts.dropped_looks.get("overload", 0) + looks
+        packets = arrival.dropped_before
+        self._maker.counts.frames += packets
+        self._maker.count_overload(
+            ceil(min(packets, (arrival.clock - self._health.heard) * LOOKS_PER_SECOND))
+        )
 
     def _is_late(self) -> bool:
         return self._arrival is not None and self._arrival.age_s > LATE_S

@@ -35,9 +35,9 @@ class Decoder:
         self._fed: dict[int, Placed] = {}
         self._last = -1
         self._fresh = True
+        self._peeked: Decoded | None = None  # a keyframe that decoding can go on from
         self._keyframe = 0  # the number of the one that decoding last started from
         self.numbers_need_decoding = False  # the timestamps do not give the order of display
-        self.first_damaged: int | None = None  # the frame at which damage was first met
         self._decoded = self._damaged = 0
 
     def take_counts(self) -> tuple[int, int]:
@@ -47,9 +47,15 @@ class Decoder:
 
     def decode(self, placed: Placed, wanted: bool = True) -> list[Decoded]:
         """A frame that is not wanted is decoded only if others are built on it."""
-        packet = placed.packet
+        packet, peeked = placed.packet, self._peeked
+        if peeked and peeked.number == placed.number:
+            self._peeked, self._fresh, self._keyframe = None, False, placed.number
+            unseen, self._last = placed.number > self._last, max(self._last, placed.number)
+            return [peeked] if unseen else []
+        if peeked:
+            self._flush()
         if packet.is_corrupt:
-            self._note_damage(placed.number)
+            self._damaged += 1
         if self._intra_only and not wanted:
             return []
         if self._fresh:
@@ -65,7 +71,7 @@ class Decoder:
         except av.FFmpegError:
             # Frames shown just before the keyframe that decoding started from may lack references.
             if placed.number >= self._keyframe:
-                self._note_damage(placed.number)
+                self._damaged += 1
             return []
 
     def decode_all(self, packets: Iterable[Placed]) -> Iterator[Decoded]:
@@ -78,17 +84,20 @@ class Decoder:
         return self._numbered(self._flush())
 
     def peek(self, keyframe: Placed) -> Decoded | None:
-        """A keyframe's picture, from a drained decoder, which is left as it was."""
+        """A keyframe's picture, from a drained decoder. Any keyframe may be decoded next."""
         keyframe.packet.pts, self._context.skip_frame = keyframe.number, "DEFAULT"
         try:
-            frames = self._context.decode(keyframe.packet)
+            at_once = self._context.decode(keyframe.packet)
         except av.FFmpegError:
-            frames = []
-        frames += self._flush()
+            at_once = []
+        frames = at_once or self._flush()
         if len(frames) != 1 or frames[0].is_corrupt:
+            self._flush()
             return None
         self._decoded += 1
-        return Decoded(frames[0], keyframe.number, keyframe.offset, keyframe.time)
+        decoded = Decoded(frames[0], keyframe.number, keyframe.offset, keyframe.time)
+        self._peeked = decoded if at_once else None
+        return decoded
 
     def pass_over(self, number: int) -> None:
         """No frame up to this one is to come out."""
@@ -99,15 +108,10 @@ class Decoder:
             frames = self._context.decode(None)
         except av.FFmpegError:
             frames = []
-            self._note_damage(self._last + 1)
+            self._damaged += 1
         self._context.flush_buffers()
-        self._fresh = True
+        self._fresh, self._peeked = True, None
         return frames
-
-    def _note_damage(self, number: int) -> None:
-        self._damaged += 1
-        if self.first_damaged is None:
-            self.first_damaged = number
 
     def _is_in_order(self, placed: Placed) -> bool:
         return placed.reordered or not self._context.reorder_depth
@@ -125,7 +129,7 @@ class Decoder:
             if placed and placed.number > self._last:
                 self._last = placed.number
                 if frame.is_corrupt:
-                    self._note_damage(placed.number)
+                    self._damaged += 1
                 shown.append(Decoded(frame, placed.number, placed.offset, placed.time))
         return shown
 

@@ -25,7 +25,6 @@ from pipeline.messages import Ending, Entry, Look, Segment, Settings, Source
 
 SEGMENT_S = 180.0  # at least; each starts awake and repeats an overlap, which costs about 3%
 OVERLAP_S = 4.0  # at least; long enough for a face that crosses a cut to be accepted on both sides
-LAST_FRAMES = 4  # where a cut in the last packet can show, given that frames are reordered
 
 
 @dataclass(frozen=True)
@@ -170,14 +169,11 @@ def _until(end_frame: int | None, packets: Iterable[Placed]) -> Iterator[Placed]
 
 
 def _damage(segment: Segment, format_name: str, maker: LookMaker, read_errors: int) -> str | None:
-    damaged = maker.first_damaged
     if segment.end_frame is not None:
         if maker.frames < segment.end_frame:
             return "it changed while it was being read"
     elif is_cut_short(Path(os.fsdecode(segment.path)), format_name):
         return "it is cut short"
-    elif format_name == "mpeg" and damaged is not None and damaged >= maker.frames - LAST_FRAMES:
-        damaged = None  # recorders close an MPEG-PS file by size, in the middle of a frame
-    if damaged is not None or read_errors:
+    if maker.damaged_packets or read_errors:
         return "some of its frames are damaged or incomplete"
     return None

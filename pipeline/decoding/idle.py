@@ -80,10 +80,10 @@ class IdleLevel:
         while self._groups and self._groups[-1].end_s > offset:
             self._groups.pop()
 
-    def limits(self, pixels: int) -> Limits | None:
+    def limits(self, pixels: int, trust_noisy: bool) -> Limits | None:
         """None unless the sizes, of pictures with this many pixels, would show a visit."""
         groups = self._of_one_quality()
-        if not groups or not (_is_clean(groups) or _is_free(groups, pixels)):
+        if not groups or not (_is_clean(groups) or (trust_noisy and _is_free(groups, pixels))):
             return None
         limits = Limits(groups)
         return limits if limits.blind_share <= MAX_BLIND_SHARE else None

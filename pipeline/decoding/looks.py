@@ -16,6 +16,27 @@ PATIENCE_S = 0.5  # in all, for a busy detector to take the looks of one waking
 POLL_S = 0.005
 
 
+class _Skipper:
+    """Skips looks while the detector is busy, and counts them.
+
+    It is apart from the `LookMaker` so that no reference cycle keeps a finished decoder's pictures.
+    """
+
+    def __init__(self, busy: Callable[[], bool]) -> None:
+        self._busy, self._patience_s = busy, PATIENCE_S
+        self.skipped = 0
+
+    def __call__(self, was_held: bool) -> bool:
+        """Held packets give their looks in a burst, which is no overload: wait a little."""
+        if not was_held:
+            self._patience_s = PATIENCE_S
+        while (busy := self._busy()) and was_held and self._patience_s > 0:
+            time.sleep(POLL_S)
+            self._patience_s -= POLL_S
+        self.skipped += busy
+        return busy
+
+
 class LookMaker:
     """One run of looks at one source, over any number of connections.
 
@@ -28,7 +49,7 @@ class LookMaker:
         self.offset = 0.0  # of the newest packet
         self.frames = 0  # one past the highest frame number so far
         self.damaged_packets = 0  # in the whole run
-        self._busy, self._patience_s = busy, PATIENCE_S
+        self._skipper = _Skipper(busy)
         self._run, self._number = secrets.token_hex(8), 0
         self._frame, self._looked_s = 0, 0.0  # of the last look
         self._arrived: float | None = None  # the time of the newest packet
@@ -36,16 +57,11 @@ class LookMaker:
         self._timeline: Timeline | None = None
         self._wants_whole = False
 
-    @property
-    def first_damaged(self) -> int | None:
-        """The frame at which damage was first met in the present stream."""
-        return self._sampler.decoder.first_damaged if self._sampler else None
-
     def start(self, stream: VideoStream) -> None:
         """Begins on a stream at its next keyframe. Numbers and offsets go on from the last."""
         self._collect_counts()
         self._stream, self._timeline = stream, None
-        self._sampler = Sampler(stream, self.source.settings, self._skips_look)
+        self._sampler = Sampler(stream, self.source.settings, self._skipper)
 
     def request_whole(self) -> None:
         """Makes the next patch a whole one. Any thread may call this."""
@@ -81,18 +97,6 @@ class LookMaker:
     def _clock_after_break(self, arrived: float | None) -> Clock:
         away_s = max(0.0, arrived - self._arrived) if arrived and self._arrived else 0.0
         return Clock(self.frames, self.offset + away_s) if self.frames else Clock()
-
-    def _skips_look(self, was_held: bool) -> bool:
-        """Held packets give their looks in a burst, which is no overload: wait a little."""
-        if not was_held:
-            self._patience_s = PATIENCE_S
-        while (busy := self._busy()) and was_held and self._patience_s > 0:
-            time.sleep(POLL_S)
-            self._patience_s -= POLL_S
-        if busy:
-            dropped = self.counts.dropped_looks
-            dropped["overload"] = dropped.get("overload", 0) + 1
-        return busy
 
     def _views(self, packets: Iterable[Placed]) -> Iterator[View]:
         assert self._sampler is not None
@@ -142,7 +146,14 @@ class LookMaker:
             ending=ending,
         )
 
+    def count_overload(self, looks: int) -> None:
+        dropped = self.counts.dropped_looks
+        dropped["overload"] = dropped.get("overload", 0) + looks
+
     def _collect_counts(self) -> None:
+        if self._skipper.skipped:
+            self.count_overload(self._skipper.skipped)
+            self._skipper.skipped = 0
         if self._sampler:
             decoded, damaged = self._sampler.decoder.take_counts()
             self.counts.decoded += decoded

@@ -26,9 +26,11 @@ class Sampler:
         self.viewer = Viewer(stream, settings)
         self._context = stream.codec_context
         self._skips = skips
-        self._sleep = Sleep()
+        self._deep_sleep = settings.deep_sleep
+        self._sleep = Sleep(self._deep_sleep)
         self._may_sleep = settings.sleep and self._context.name in SLEEPING_CODECS
         self._may_sleep &= self.decoder.packets_are_frames
+        self._keyframe: int | None = None  # the number of the latest
         self._keyframes_stand_alone = False
         self._waking = False
         self._beat: int | None = None
@@ -41,21 +43,30 @@ class Sampler:
             yield from self._decode(placed)
         elif placed.is_keyframe:
             yield from self._doze(placed)
+        elif not self._sleep.asleep:
+            self._sleep.asleep = True
+            yield from self._drain()
 
     def empty_out(self) -> Iterator[View]:
         """The views still held, down to the last frame. What comes next has to be a keyframe."""
         yield from self._wake(None)
+        yield from self._drain()
+        self._sleep = Sleep(self._deep_sleep)
+
+    def _drain(self) -> Iterator[View]:
+        """Empties the decoder, and looks at its last frame even if that is off the beat."""
         yield from self._sample(self.decoder.drain())
         if self._unseen and not self._skips(self._waking):
             yield self._view(self._unseen)
-        self._sleep = Sleep()
 
     def _may_skip(self, placed: Placed) -> bool:
         if not self._may_sleep:
             return False
-        if not placed.is_keyframe:
-            return self._sleep.allows_holding(placed)
-        idle = self._sleep.allows_dozing(placed, self._context.width * self._context.height)
+        if placed.is_keyframe:
+            self._keyframe = placed.number
+            idle = self._sleep.allows_dozing(placed, self._context.width * self._context.height)
+        else:
+            idle = self._sleep.allows_holding(placed)
         return idle and self._keyframes_stand_alone and not self.decoder.numbers_need_decoding
 
     def _doze(self, keyframe: Placed) -> Iterator[View]:
@@ -70,8 +81,8 @@ class Sampler:
             yield view
             return
         was_asleep = self._sleep.asleep
-        # B-frames after the keyframe may be built on frames that the peek has flushed out.
-        self._sleep.asleep |= keyframe.reordered
+        # What follows the keyframe may be built on frames that the peek has flushed out.
+        self._sleep.asleep |= keyframe.reordered or decoded is None
         yield from self._wake(keyframe)
         only_drifted = was_asleep and self._sleep.is_armed
         yield from self._doze(keyframe) if only_drifted else self._decode(keyframe)
@@ -88,7 +99,7 @@ class Sampler:
 
     def _sample(self, frames: list[Decoded]) -> Iterator[View]:
         for decoded in frames:
-            if decoded.frame.key_frame:  # under intra refresh, that is only where a sweep starts
+            if decoded.number == self._keyframe:  # under intra refresh, only where a sweep starts
                 self._keyframes_stand_alone = decoded.frame.pict_type == PictureType.I
             self._unseen = decoded
             previous, self._beat = self._beat, beat(decoded.offset)

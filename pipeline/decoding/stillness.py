@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from pipeline.decoding.beats import LOOKS_PER_SECOND
 from pipeline.decoding.gate import Change
 
 FAINT_SHARE = 0.01  # this share of the tiles, none of them clearly changed, may be noise
@@ -18,6 +19,7 @@ class Stillness:
         self._changed_at = np.full(shape, -np.inf)
         self._ticks = np.zeros(shape, np.int64)
         self._clock = np.zeros(shape, np.bool_)
+        self._looked_s = 0.0
 
     def is_stirred_by(self, change: Change) -> bool:
         elsewhere = ~self._clock
@@ -29,13 +31,16 @@ class Stillness:
 
     def note(self, change: Change, offset: float) -> None:
         """A tile ticks if it changes once a second; if it changes more often, it does not."""
+        # A change that is seen late, after a nap, must not make the next one seem too soon.
+        earliest_s, self._looked_s = min(offset, self._looked_s + 1 / LOOKS_PER_SECOND), offset
         if not (change.moved.any() or self._clock.any()):
             return
         gap = offset - self._changed_at
         self._ticks += change.moved & (gap >= TICK_S[0]) & (gap <= TICK_S[1])
-        self._ticks[np.where(change.moved, gap < TICK_S[0], gap > STOPPED_S)] = 0
-        self._changed_at[change.moved] = offset
+        hasty = change.moved & (gap < TICK_S[0])
+        self._ticks[hasty | (~change.moved & (gap > STOPPED_S))] = 0
+        self._changed_at[change.moved] = earliest_s
         ticking = self._ticks >= LEARNING_TICKS
         if np.count_nonzero(ticking) > MAX_CLOCK_TILES:
             self._ticks[:], ticking[:] = 0, False
-        self._clock = cv2.dilate(ticking.view(np.uint8), OTHER_DIGITS).astype(np.bool_)
+        self._clock = cv2.dilate(ticking.view(np.uint8), OTHER_DIGITS).astype(np.bool_) & ~hasty

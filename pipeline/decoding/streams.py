@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -88,32 +89,30 @@ class Packets:
     """A stream's packets from where its container stands, read on past whatever is unreadable."""
 
     def __init__(self, stream: VideoStream) -> None:
-        self._packets = self._read(stream)
-        self.errors = 0
+        assert isinstance(stream.container, InputContainer)
+        self._demux = partial(stream.container.demux, stream)
+        self._packets: Iterator[Packet] = self._demux()
+        self.errors = self._errors_in_a_row = 0
 
     def __iter__(self) -> "Packets":
         return self
 
     def __next__(self) -> Packet:
-        return next(self._packets)
+        while self._errors_in_a_row < MAX_READ_ERRORS:
+            try:
+                packet = next(self._packets)
+            except av.FFmpegError:
+                self.errors += 1
+                self._errors_in_a_row += 1
+                self._packets = self._demux()
+            else:
+                if packet.size:
+                    self._errors_in_a_row = 0
+                    return packet
+        raise StopIteration
 
     def put_back(self, packet: Packet) -> None:
         self._packets = chain([packet], self._packets)
-
-    def _read(self, stream: VideoStream) -> Iterator[Packet]:
-        container, in_a_row = stream.container, 0
-        assert isinstance(container, InputContainer)
-        while in_a_row < MAX_READ_ERRORS:
-            try:
-                for packet in container.demux(stream):
-                    if packet.size:
-                        in_a_row = 0
-                        yield packet
-            except av.FFmpegError:
-                self.errors += 1
-                in_a_row += 1
-            else:
-                return
 
 
 def _unopened(file: Path) -> VideoError:

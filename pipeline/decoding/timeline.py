@@ -8,6 +8,7 @@ import heapq
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import av
 from av.video import VideoStream
@@ -53,7 +54,7 @@ class Timeline:
     def __init__(self, stream: VideoStream, clock: Clock | None = None, live: bool = False) -> None:
         self._context, self._live = stream.codec_context, live
         self._tick_s = float(stream.time_base or 0)
-        breaks = stream.container.format.flags & av.format.Flags.ts_discont.value
+        breaks = stream.container.format.flags & cast(int, av.format.Flags.ts_discont.value)
         self._jump_s = JUMP_S if live or breaks else float("inf")
         clock = clock or Clock()
         self._number, self._offset, self._shift = clock.number, clock.offset, clock.shift

@@ -95,7 +95,7 @@ class Upright:
         half = -(-size[0] // 2), -(-size[1] // 2)
         planes = []
         for plane, target in zip(frame.planes, (size, half, half), strict=True):
-            rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+            rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
             if plane.line_size < 0:  # stored bottom up
                 rows = rows[::-1]
             if not as_stored:

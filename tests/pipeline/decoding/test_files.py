@@ -182,6 +182,7 @@ def test_a_picture_past_the_limit_is_refused(tmp_path, monkeypatch, name):
         ("a.avi", {}),
         ("a.flv", {}),
         ("a.ts", {"b_frames": 2}),
+        ("a.vob", {}),
         ("a.h264", {}),
         ("a.hevc", {"codec": "libx265"}),
     ],
@@ -195,13 +196,6 @@ def test_a_truncated_file_gives_what_it_has_and_is_never_clean(tmp_path, name, o
         path.write_bytes(whole[: int(share * len(whole))])
         ending = looks_of(path)[-1].ending
         assert ending.damage and 45 * share - 12 < ending.frames < 45
-
-
-def test_mpeg_ps_may_end_in_the_middle_of_a_frame(tmp_path):
-    path = short(tmp_path / "a.vob", Scene(noise=6), duration_s=2)
-    path.write_bytes(path.read_bytes()[:-5000])
-    looks = looks_of(path)
-    assert sum(look.counts.damaged_packets for look in looks) and not looks[-1].ending.damage
 
 
 def test_an_mp4_cut_before_its_index_names_the_cause(tmp_path):

@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import av
 import numpy as np
 import pytest
 
@@ -7,6 +8,7 @@ from pipeline.decoding import sleep
 from pipeline.decoding.idle import Group, IdleLevel
 from pipeline.decoding.looks import LookMaker
 from pipeline.decoding.streams import Packets, open_video
+from pipeline.decoding.timeline import Placed
 from pipeline.messages import Settings, Source
 from tests.support.looks import difference, looks_of, pictures
 from tests.support.video import Scene, Visit, write_video
@@ -21,8 +23,9 @@ def decoded_share(looks):
     return sum(k.counts.decoded for k in looks) / sum(k.counts.frames for k in looks)
 
 
-def asleep_between(looks):
-    return [(a.offset, b.offset) for a, b in pairwise(looks) if b.offset - a.offset > 0.5]
+def asleep_between(looks, longer_than_s=0.5):
+    pairs = pairwise(look.offset for look in looks)
+    return [(start, end) for start, end in pairs if end - start > longer_than_s]
 
 
 @pytest.fixture(scope="module")
@@ -79,18 +82,46 @@ def test_movement_in_an_ignored_area_is_no_reason_to_stay_awake(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("noise", "options"),
-    [
-        (0, {"keyframe_gap_s": 6}),
-        (0, {"options": {"x264-params": "intra-refresh=1"}}),
-        (0, {"codec": "mpeg4"}),
-        (4, {"options": {"x264-params": "bitrate=150:vbv-maxrate=150:vbv-bufsize=150"}}),
-    ],
-    ids=["long gaps", "intra refresh", "another codec", "constant rate"],
+    "options",
+    [{"keyframe_gap_s": 6}, {"options": {"x264-params": "intra-refresh=1"}}, {"codec": "mpeg4"}],
+    ids=["long gaps", "intra refresh", "another codec"],
 )
-def test_it_stays_awake_where_sleep_is_not_safe(tmp_path, noise, options):
-    path = write_video(tmp_path / "a.mp4", Scene(size=(128, 96), noise=noise), **CLIP | options)
+def test_it_stays_awake_where_sleep_is_not_safe(tmp_path, options):
+    path = write_video(tmp_path / "a.mp4", Scene(size=(128, 96)), **CLIP | options)
     assert not asleep_between(looks_of(path))
+
+
+@pytest.mark.parametrize(
+    ("clock", "options"),
+    [(False, {}), (True, {"fps": 25}), (False, {"b_frames": 3, "open_gop": True, "fps": 25})],
+)
+def test_a_constant_rate_only_naps_and_misses_no_brief_visit(tmp_path, clock, options):
+    starts = (10.9, 19.25, 27.3, 35.6)  # before a nap, around one, and over its keyframe
+    visits = [Visit(start, start + 0.7, 24, (0.5, 0.5), (0.53, 0.5)) for start in starts]
+    scene = Scene(tuple(visits), SIZE, noise=4, clock=clock)
+    rate = {"options": {"x264-params": "bitrate=600:vbv-maxrate=600:vbv-bufsize=600"}}
+    path = write_video(tmp_path / "a.mp4", scene, **CLIP | rate | options | {"duration_s": 50})
+    awake, looks = looks_of(path, sleep=False), looks_of(path)
+    assert len([start for start, _ in asleep_between(looks, 0.4) if start > 40]) >= 3
+    assert not asleep_between(looks, sleep.SHORTEST_VISIT_S)
+    napping, waking = ([k for k in run if 42 < k.offset <= 48] for run in (looks, awake))
+    assert decoded_share(napping) < 0.85 * decoded_share(waking)
+    assert {k.frame for k in awake if scene.boxes(k.offset)} <= {k.frame for k in looks}
+    for look, bgr in pictures(looks):
+        for box in scene.boxes(look.offset):
+            assert difference(bgr, scene.bgr(look.offset), box) < 12
+
+
+def test_a_nap_ends_when_the_keyframe_is_late():
+    asleep, held = sleep.Sleep(trust_noisy=False), []
+    for number in range(110):
+        placed = Placed(av.Packet(bytes(3000)), number, number, None, offset=number / 10)
+        if number % 20 == 0 and number < 100:
+            asleep.allows_dozing(placed, 10**6)
+        else:
+            asleep.asleep = asleep.allows_holding(placed)
+            held += [number] * asleep.asleep
+    assert [number for number in held if number > 80] == list(range(95, 102))
 
 
 def test_held_packets_are_bounded(empty, monkeypatch):
@@ -162,11 +193,15 @@ def idle_level(keyframes, levels, scatter=0.03):
     ],
 )
 def test_which_sizes_are_trusted(keyframes, levels, trusted):
-    assert (idle_level(keyframes, levels).limits(1920 * 1080) is not None) == trusted
+    idle = idle_level(keyframes, levels)
+    assert (idle.limits(1920 * 1080, trust_noisy=True) is not None) == trusted
+    assert (idle.limits(1920 * 1080, trust_noisy=False) is not None) == (
+        trusted and levels[0] < 200
+    )
 
 
 def test_a_slight_rise_shows_when_it_lasts():
-    limits = idle_level([40000] * 4, [3000, 3150, 2950, 3100]).limits(1920 * 1080)
+    limits = idle_level([40000] * 4, [3000, 3150, 2950, 3100]).limits(1920 * 1080, trust_noisy=True)
     before = [0] + [3050] * 30
     assert not limits.are_passed_by(np.cumsum([*before, 3350]))
     assert limits.are_passed_by(np.cumsum(before + [3350] * 18))
