@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from detector.errors import UsageError
 from detector.kernels import Bytes
 from detector.model import Model, load_model
 from detector.picture import SMALLEST_FACE_PX, Picture
 from detector.search import search
+from detector.stages.proposer import Proposer
 from detector.stages.skin_table import SkinTable
+from detector.stages.verifier import Verifier
 from detector.windows import SCORE, W, Windows
 
 LEAST_MIN_FACE_PX = 12
@@ -37,7 +40,7 @@ class Detector:
             raise UsageError(f"min_face is {min_face}; it must be {LEAST_MIN_FACE_PX} or more")
         if threshold is not None and not 0 <= threshold <= 1:
             raise UsageError(f"threshold is {threshold}; it must be from 0 to 1")
-        self.model = model if isinstance(model, Model) else load_model(model)
+        self.model = _for_stills(model if isinstance(model, Model) else load_model(model))
         self.threshold = self.model.threshold if threshold is None else threshold
         self.scale = SMALLEST_FACE_PX / min_face
         # Video makes up for the skin table with later searches. A still has none, so goes without.
@@ -63,6 +66,15 @@ class Detector:
             method = cv2.INTER_AREA if self.scale < 1 else cv2.INTER_LINEAR
             bgr = np.asarray(cv2.resize(bgr, size, interpolation=method), np.uint8)
         return Picture.from_bgr(bgr)
+
+
+def _for_stills(model: Model) -> Model:
+    """Video has many chances at each face and a still has one, so more windows go through."""
+    stages = [
+        replace(stage, floor=stage.still_floor) if isinstance(stage, Proposer | Verifier) else stage
+        for stage in model.stages
+    ]
+    return replace(model, stages=stages)
 
 
 def as_faces(windows: Windows, picture: Picture, display_size: tuple[int, int]) -> list[Face]:

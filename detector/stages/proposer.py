@@ -32,7 +32,8 @@ OCTAVE, TOP, LEFT, RIGHT, AT = range(5)  # a rectangle, in cells, and where it i
 
 class Proposer(Stage, tag="proposer"):
     graph: bytes
-    floor: float
+    floor: float  # on the score, in video
+    still_floor: float
     max_iou: float
 
     @cached_property

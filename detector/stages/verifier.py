@@ -18,7 +18,8 @@ BATCH = 32  # larger batches fall out of the cache
 class Verifier(Stage, tag="verifier"):
     graph: bytes
     crop_px: int
-    floor: float
+    floor: float  # on the score, in video
+    still_floor: float
     max_iou: float  # between the windows that it lets through
     mirror_between: tuple[float, float] = (0, 0)  # scores that earn a second look, mirrored
 

@@ -44,8 +44,8 @@ class Album(NamedTuple):
     def faces(self, least_px: float) -> Floats:
         """Rows of picture number, x, y, width and height."""
         numbers = np.repeat(np.arange(len(self.layouts)), np.diff(self.first_box))
-        rows = np.column_stack([numbers, self.boxes[:, :4]]).astype(np.float32)
-        return rows[(self.boxes[:, 4] == 1) & (self.boxes[:, 2] >= least_px)]
+        wanted = (self.boxes[:, 4] == 1) & (self.boxes[:, 2] >= least_px)
+        return np.asarray(np.column_stack([numbers, self.boxes[:, :4]])[wanted], np.float32)
 
 
 def _shrunk(picture: Picture, boxes: Floats) -> tuple[Picture, float]:

@@ -48,7 +48,9 @@ def export(network: Any, dense_from: int | None = None) -> bytes:
     *hidden, last = network.eval()
     pairs = zip(hidden[::3], hidden[1::3], strict=True)
     layers = [*(nn.utils.fuse_conv_bn_eval(*pair) for pair in pairs), last]
-    nodes, weights, flow = [], [], "pixels"
+    nodes: list[Any] = []
+    weights: list[Any] = []
+    flow = "pixels"
 
     def add(operator: str, *inputs: str, **attributes: Any) -> str:
         nodes.append(helper.make_node(operator, inputs, [f"n{len(nodes)}"], **attributes))

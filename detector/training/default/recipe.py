@@ -37,22 +37,39 @@ class Plan(NamedTuple):
 
 
 PROPOSER = Plan(
-    "proposer", [(16, 4, 4, 0), (32, 3, 2, 0), (32, 3, 1, 0), (32, 2, 1, 0)], 24_000, 64, 32, 14
+    "proposer",
+    [(16, 4, 4, 0), (32, 3, 2, 0), (32, 3, 1, 0), (32, 2, 1, 0)],
+    steps=24_000,
+    faces=64,
+    others=32,
+    least_face_px=14,
 )
 VERIFIER = Plan(
     "verifier",
     [(16, 2, 1, 0), (32, 3, 2, 0), (32, 3, 1, 0), (64, 3, 1, 0), (128, 3, 1, 0)],
-    *(20_000, 80, 176, 17, 32, Jitter(0.13, 0.2)),
+    steps=20_000,
+    faces=80,
+    others=176,
+    least_face_px=17,
+    crop_px=32,
+    jitter=Jitter(0.13, 0.2),
 )
 JUDGE = Plan(
     "judge",
     [(32, 3, 1, 1), (64, 3, 2, 1), (64, 3, 1, 1), (96, 3, 2, 1), (96, 3, 1, 0), (192, 3, 1, 0)],
-    *(28_000, 64, 128, 18, 40, Jitter(0.07, 0.11)),
+    steps=28_000,
+    faces=64,
+    others=128,
+    least_face_px=18,
+    crop_px=40,
+    jitter=Jitter(0.07, 0.11),
 )
 
 # Floors on each network's score: loose ones for mining, and those that the model ships with.
 MINING_FLOORS = 0.03, 0.02
-PROPOSER_FLOOR, VERIFIER_FLOOR, THRESHOLD = 0.05, 0.1, 0.8
+PROPOSER_FLOORS = {"floor": 0.15, "still_floor": 0.04}
+VERIFIER_FLOORS = {"floor": 0.2, "still_floor": 0.08}
+THRESHOLD = 0.92
 CALIBRATION_BATCHES = 16
 FULL_WEIGHT_PX = 30  # narrower faces are mostly blur, and are drawn less often
 CLOSE_UP_WEIGHT = 0.4  # as are faces that fill their picture, which lack context
@@ -75,13 +92,11 @@ class Recipe:
 
     def model(self) -> Model:
         skin = learn_skin_table(self.album, self._faces(JUDGE)[0], self._anywhere)
-        proposer = Proposer(
-            name="proposer", graph=self._proposer(), floor=PROPOSER_FLOOR, max_iou=0.5
-        )
+        proposer = Proposer(name="proposer", graph=self._proposer(), max_iou=0.5, **PROPOSER_FLOORS)
         loose: list[Stage] = [replace(proposer, floor=MINING_FLOORS[0])]
-        verifier = replace(self._verifier(VERIFIER, loose), floor=VERIFIER_FLOOR)
+        verifier = replace(self._verifier(VERIFIER, loose), **VERIFIER_FLOORS)
         loose.append(replace(verifier, floor=MINING_FLOORS[1]))
-        judge = replace(self._verifier(JUDGE, loose), mirror_between=(0.3, 0.95))
+        judge = replace(self._verifier(JUDGE, loose), mirror_between=(0.3, 0.99))
         return Model(walk=WALK, stages=[skin, proposer, verifier, judge], threshold=THRESHOLD)
 
     def _proposer(self) -> bytes:
@@ -112,7 +127,9 @@ class Recipe:
         graph = export(self._fit(plan, 6, draw, hardness), dense_from=len(plan.layers) - 1)
         rng = np.random.default_rng(self.seed)
         graph = quantised(graph, (draw(rng).pixels for _ in range(CALIBRATION_BATCHES)))
-        return Verifier(name=plan.name, graph=graph, crop_px=plan.crop_px, floor=0, max_iou=0.45)
+        return Verifier(
+            name=plan.name, graph=graph, crop_px=plan.crop_px, floor=0, still_floor=0, max_iou=0.45
+        )
 
     def _fit(
         self, plan: Plan, channels: int, draw: Callable[[Generator], Batch], hardness: Floats
