@@ -94,10 +94,13 @@ def test_a_papers_model_takes_a_picture_of_any_shape(name):
 
 @pytest.mark.parametrize("name", PAPERS)
 def test_a_papers_model_runs_in_scan(tmp_path, capfd, name):
-    clip = write_video(tmp_path / "a.mp4", Scene((Visit(0.2, 1.8),)), duration_s=2)
+    scene = Scene((Visit(0.2, 1.8),))
+    clip = write_video(tmp_path / "a.mp4", scene, duration_s=2)
     assert (
         run(["scan", str(clip), "--model", name, "--workers", "1", "--out", str(tmp_path / "o")])
         == 0
     )
-    types = [json.loads(line)["type"] for line in capfd.readouterr().out.splitlines()]
-    assert [kind for kind in types if kind != "update"] == ["start", "end"]
+    events = [json.loads(line) for line in capfd.readouterr().out.splitlines()]
+    best = max(events, key=lambda event: event["score"])  # these models also fire on the hair
+    assert [event["type"] for event in events if event["id"] == best["id"]] == ["start", "end"]
+    assert overlaps(np.float32([best["box"]]), np.float32(scene.boxes(best["offset"]))) > 0.5

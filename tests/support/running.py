@@ -25,7 +25,9 @@ PASSERS_PERIOD_S = 6
 
 def passers(size=(320, 240), duration_s=PASSERS_PERIOD_S, **scene):
     """A scene in which someone is always walking, for 2 s each, in one of three places in turn."""
-    lanes = [((x - 0.05, 0.45), (x + 0.05, 0.55)) for x in (0.18, 0.5, 0.82)]
+    # They all have one face, so each must begin further from the last than anyone could step.
+    places = (0.18, 0.28), (0.5, 0.72), (0.82, 0.28)
+    lanes = [((x - 0.05, y - 0.02), (x + 0.05, y + 0.02)) for x, y in places]
     visits = [
         Visit(start_s, start_s + 2, size[0] // 7, *lanes[number % 3])
         for number, start_s in enumerate(range(0, duration_s, 2))

@@ -67,8 +67,8 @@ JUDGE = Plan(
 
 # Floors on each network's score: loose ones for mining, and those that the model ships with.
 MINING_FLOORS = 0.03, 0.02
-PROPOSER_FLOORS = {"floor": 0.15, "still_floor": 0.04}
-VERIFIER_FLOORS = {"floor": 0.2, "still_floor": 0.08}
+PROPOSER_FLOORS = {"floor": 0.15, "still_floor": 0.05}
+VERIFIER_FLOORS = {"floor": 0.2, "still_floor": 0.1}
 THRESHOLD = 0.92
 CALIBRATION_BATCHES = 16
 FULL_WEIGHT_PX = 30  # narrower faces are mostly blur, and are drawn less often
