@@ -11,13 +11,13 @@ FACESIEVE = str(Path(sys.executable).with_name("facesieve"))
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(description=description)
-    made.add_argument("--referee", type=Path, required=True, help="the referee's folder")
+    made.add_argument("--yunet", default="", help="the peers' ONNX model")
     made.add_argument("--data", type=Path, required=True, help="holds train, test and video")
     return made
 
 
 def referee(args: argparse.Namespace, measure: str, *options: str | Path) -> list[dict]:
-    command = [sys.executable, args.referee / "referee", measure, "--command", FACESIEVE]
+    command = [sys.executable, "-m", "benchmarks.referee", measure, "--yunet", args.yunet]
     command += ["--json", "--data", args.data, *options]
     output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     return [json.loads(line) for line in output.splitlines()]
