@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import cv2
 import numpy as np
 from msgspec.structs import replace
 
-from benchmarks.outside import print_table
+from benchmarks.outside import labelled_clips, print_table
 from detector.crops import Cut, cut_plane
 from detector.kernels import kernel
 from detector.model import Model, load_model
@@ -26,7 +27,9 @@ from detector.training.papers.course import MATCH_IOU
 from detector.training.papers.faces import WINDOW_SHARE
 from detector.training.papers.patches import PATCH_PX, as_level
 from detector.windows import overlaps
-from pipeline.decoding.files import frames
+from pipeline.decoding.files import frames, plan, segment_looks
+from pipeline.detecting import SourceDetector
+from pipeline.messages import Settings, Source
 
 
 class OnProposals(Stage):
@@ -81,12 +84,11 @@ def candidates() -> dict[str, Model]:
 
 
 def video_frames(data: Path, every: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for labels in sorted((data / "video" / "faces").glob("*.csv")):
+    for labels, clip in labelled_clips(data):
         boxes = defaultdict(list)
         for line in csv.DictReader(labels.read_text().splitlines()):
             if line["required"] == "1":
                 boxes[int(line["frame"])].append([line[key] for key in "xywh"])
-        [clip] = set(labels.parent.glob(f"{labels.stem}.*")) - {labels}
         for frame in frames(clip):
             if frame.number % every == 0:
                 yield frame.bgr, np.array(boxes[frame.number], np.float32).reshape(-1, 4)
@@ -120,6 +122,37 @@ def measure(models: dict[str, Model], pictures: Iterator[tuple]) -> dict[str, Co
     return totals
 
 
+def behind_the_gate(data: Path, scratch: Path) -> list[dict]:
+    """The two prefilters as `scan` would run them: on changed tiles, with known faces followed."""
+    default, gradient = load_model("default"), load_model("pakazad").stages[0]
+    skin, *networks = default.stages
+    tried = {"networks alone": networks, "learned skin table": default.stages}
+    tried["the table and the gradient filter"] = [skin, gradient, *networks]
+    for name, stages in tried.items():
+        replace(default, stages=stages).save(scratch / f"{name}.model")
+    totals = {name: Counter() for name in tried}
+    for _, clip in labelled_clips(data):
+        source = Source(name="", settings=Settings(), segment=plan(clip, Settings()).segments[0])
+        looks, seconds, sightings = list(segment_looks(source)), defaultdict(list), {}
+        for name in [*tried] * 3:
+            settings = Settings(model=str(scratch / f"{name}.model"))
+            detector, began = SourceDetector(replace(source, settings=settings)), time.thread_time()
+            found = [each for look in looks for each in detector.take(look).appearances]
+            seconds[name].append(time.thread_time() - began)
+            sightings[name] = sum(len(appearance.path) for appearance in found)
+        for name, total in totals.items():
+            total.update(seconds=min(seconds[name]), sightings=sightings[name])
+    alone_s = totals["networks alone"]["seconds"]
+    return [
+        {
+            "behind the change gate": name,
+            "sightings": f"{total['sightings']:,}",
+            "time saved": f"{1 - total['seconds'] / alone_s:.0%}",
+        }
+        for name, total in totals.items()
+    ]
+
+
 def figures(total: Counter, alone: Counter, on: str) -> dict[str, str]:
     return {
         f"{on}: rejected": f"{1 - total['passed'] / total['given']:.0%}" if total["given"] else "",
@@ -146,6 +179,8 @@ def main() -> None:
             for name in list(models)[1:]
         ]
     )
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(behind_the_gate(args.data, Path(scratch)))
 
 
 if __name__ == "__main__":

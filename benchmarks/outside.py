@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 FACESIEVE = str(Path(sys.executable).with_name("facesieve"))
@@ -21,6 +22,13 @@ def referee(args: argparse.Namespace, measure: str, *options: str | Path) -> lis
     command += ["--json", "--data", args.data, *options]
     output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     return [json.loads(line) for line in output.splitlines()]
+
+
+def labelled_clips(data: Path) -> Iterator[tuple[Path, Path]]:
+    """Each label file, and the clip beside it."""
+    for labels in sorted((data / "video" / "faces").glob("*.csv")):
+        [clip] = set(labels.parent.glob(f"{labels.stem}.*")) - {labels}
+        yield labels, clip
 
 
 def clip_folders(root: Path) -> tuple[Path, Path]:

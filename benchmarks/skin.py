@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from benchmarks.outside import clip_folders, parser, print_table, referee
+from benchmarks.outside import clip_folders, labelled_clips, parser, print_table, referee
 
 GAINS_BGR = {"blue": (1, 0.8, 0.55), "orange": (0.5, 0.8, 1), "dark": (0.25, 0.25, 0.25)}
 
@@ -33,8 +33,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root = args.keep or Path(scratch)
         faces, _ = clip_folders(root)
-        for labels in sorted((args.data / "video" / "faces").glob("*.csv")):
-            [clip] = set(labels.parent.glob(f"{labels.stem}.*")) - {labels}
+        for labels, clip in labelled_clips(args.data):
             for path in (clip, labels):
                 shutil.copyfile(path, faces / path.name)
             for light, gains in GAINS_BGR.items():

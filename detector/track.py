@@ -13,7 +13,7 @@ EVIDENCE_LOOKS = 2  # running, whose mean score must reach the threshold
 CERTAIN = 0.005  # one look is enough if it leaves this share of the doubt that the threshold allows
 
 # Lengths are in face heights, which unlike widths stay the same as a head turns.
-NUDGED_BY, WALKED_BY = 0.15, 0.6  # in place or size; a nudge must last to count
+NUDGED_BY, WALKED_BY = 0.25, 0.6  # in place or size; a nudge must last to count
 JITTER, SIZE_JITTER = 0.15, 0.13
 FIRST_SPEED = 4.0, 1.0  # a second, across and down: someone who walks past covers about 7
 SWERVE = 0.7, 0.5  # the same, once the speed is known
