@@ -62,6 +62,8 @@ class Track:
 
     def stay(self, offset: float) -> None:
         """Its pixels have not changed, so a search would find what the last one did."""
+        if self._home_s == self.seen_s:
+            self._home_s = offset
         self.seen_s, self.velocity = offset, (0.0, 0.0)
         self.scores.append(self.scores[-1])
 

@@ -21,6 +21,8 @@ DEVIATIONS = 4.5
 WORST_SEEN_FACTOR = 1.3  # for sizes with rare spikes, which deviations understate
 LEAST_MARGIN_BYTES = 24.0  # a packet's header alone varies by a few
 KEYFRAME_TOLERANCE = 0.12
+MAX_IDLE_BYTES = 160  # in a packet; the smallest face takes about 200 to come into view
+TYPICAL_PLACES = 80  # percent: the few packets that refine a keyframe or a clock may be larger
 CLEAN_SHARE = 0.5  # of its keyframe, for all the other packets of a group together
 # From group to group. An encoder that holds its rate constant has to let its quality swing instead.
 LEAST_RATE_SWING = MAX_KEYFRAME_SWING = 0.025
@@ -51,6 +53,7 @@ class Limits:
         for span in spans:
             usual, limits = _limits(_sums(sizes, span))
             self._limits.append((span, limits.tolist()))
+        self.largest_idle_bytes = float(np.percentile(self._limits[0][1], TYPICAL_PLACES))
         keyframe = np.mean([group.keyframe_size for group in groups])
         self.blind_share = float(np.mean(limits - usual) / spans[-1] / keyframe)
 
@@ -86,6 +89,8 @@ class IdleLevel:
         if not groups or not (_is_clean(groups) or (trust_noisy and _is_free(groups, pixels))):
             return None
         limits = Limits(groups)
+        if limits.largest_idle_bytes > MAX_IDLE_BYTES and not trust_noisy:
+            return None
         return limits if limits.blind_share <= MAX_BLIND_SHARE else None
 
     def _of_one_quality(self) -> list[Group]:

@@ -11,7 +11,7 @@ TICK_S = (0.7, 1.4)  # between two changes of a clock's last digit, as the looks
 STOPPED_S = 12.0  # a tile that rests this long is no longer taken for one
 LEARNING_TICKS = 2
 MAX_CLOCK_TILES = 12  # that tick; any more is not a clock
-OTHER_DIGITS = np.ones((1, 7), np.uint8)  # around the tiles that tick
+OTHER_DIGITS = np.ones((1, 3), np.uint8)  # beside the tiles that tick; more could hide a face
 
 
 class Stillness:
