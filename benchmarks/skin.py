@@ -18,7 +18,10 @@ def relight(clip: Path, copy: Path, gains: tuple[float, float, float]) -> None:
         given = source.streams.video[0]
         options = {"preset": "ultrafast", "crf": "20", "g": "60"}
         stream = output.add_stream("libx264", given.guessed_rate, options)
-        stream.width, stream.height = given.width, given.height
+        stream.codec_context.width, stream.codec_context.height = (
+            given.codec_context.width,
+            given.codec_context.height,
+        )
         for frame in source.decode(given):
             bgr = cv2.transform(frame.to_ndarray(format="bgr24"), np.diag(gains))
             i420 = cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420)

@@ -19,8 +19,8 @@ def write_clip(path: Path) -> None:
     picture = (colours + random.integers(40, size=(128, 160, 1))).astype(np.uint8)
     with av.open(path, "w") as container:
         stream = container.add_stream("mjpeg", rate=10)
-        stream.pix_fmt = "yuvj420p"
-        stream.height, stream.width, _ = picture.shape
+        stream.codec_context.pix_fmt = "yuvj420p"
+        stream.codec_context.height, stream.codec_context.width, _ = picture.shape
         for _ in range(10):
             picture[:64] = np.roll(picture[:64], 5, axis=1)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))

@@ -40,6 +40,8 @@ def read_bgr(path: Path) -> NDArray[np.uint8]:
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode == "F" and np.asarray(image).max() <= 1:
+        image = image.point(lambda level: level * 255)
     if image.mode.startswith("I"):
         # Deep sensors fill 10 to 16 of the bits, and Pillow would clip all of them to white.
         grey = np.asarray(image).clip(min=0)

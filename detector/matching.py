@@ -35,9 +35,8 @@ def colours(pixels: Bytes, layout: Integers, windows: Windows) -> Floats:
     return patches
 
 
-def match(guesses: Floats, known: Floats, windows: Windows, seen: Floats) -> dict[int, int]:
-    """Pairs guesses with windows, cheapest first. `known` and `seen` are their `colours`."""
-    costs = _costs(guesses, known, windows, seen)
+def match(costs: Floats) -> dict[int, int]:
+    """Pairs guesses with windows, cheapest first."""
     near = np.argwhere(costs <= GREATEST_COST)
     matches: dict[int, int] = {}
     for guess, window in near[np.argsort(costs[*near.T], kind="stable")].tolist():
@@ -47,8 +46,11 @@ def match(guesses: Floats, known: Floats, windows: Windows, seen: Floats) -> dic
 
 
 @kernel
-def _costs(guesses: Floats, known: Floats, windows: Windows, seen: Floats) -> Floats:
-    """Roughly the negative log-likelihood of each pair, so a sharp guess beats a vague one."""
+def match_costs(guesses: Floats, known: Floats, windows: Windows, seen: Floats) -> Floats:
+    """Roughly the negative log-likelihood of each pair, so a sharp guess beats a vague one.
+
+    `known` and `seen` are the `colours` of the guesses and of the windows.
+    """
     costs = np.empty((len(guesses), len(windows)), np.float32)
     for i, a in enumerate(guesses):
         vagueness = np.log(a[SPREAD_X] * a[SPREAD_Y] / (a[W] * a[H]))

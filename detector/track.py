@@ -1,12 +1,13 @@
 """One window followed through time, and the evidence that it is a face."""
 
-import math
 from collections import deque
 
 import numpy as np
 
 from detector.kernels import Floats
-from detector.timing import BARE_S, DOUBT_S, LONGEST_HIDDEN_S, OCCLUSION_S, SETTLED_S
+from detector.picture import Picture
+from detector.spot import Spot, distance, shift
+from detector.timing import BARE_S, DAZZLED_S, DOUBT_S, LONGEST_HIDDEN_S, OCCLUSION_S, SETTLED_S
 from detector.windows import SCORE
 
 EVIDENCE_LOOKS = 2  # running, whose mean score must reach the threshold
@@ -32,6 +33,8 @@ class Track:
         self.scores = deque([float(window[SCORE])], EVIDENCE_LOOKS)
         self.visible = True  # in the latest look
         self.accepted = self.moved = False
+        self.spot: Spot | None = None  # while it is settled
+        self.dazzled = False  # it went out of sight just as the light changed
 
     @property
     def settled(self) -> bool:
@@ -51,13 +54,15 @@ class Track:
         return x + across * ahead_s, y + down * ahead_s, w, h, *spreads
 
     def see(self, window: Floats, colours: Floats, offset: float) -> None:
+        if self.spot:
+            window = self.spot.take(window, colours, offset)
         if (elapsed_s := offset - self.seen_s) > 0:
-            now = np.divide(_shift(self.window, window), elapsed_s)
+            now = np.divide(shift(self.window, window), elapsed_s)
             across, down = (now + SMOOTHING * ((self.velocity or now) - now)).tolist()
             self.velocity = across, down
         self._note_movement(window, offset)
         self.window, self.colours = window, colours
-        self.seen_s, self.visible = offset, True
+        self.seen_s, self.visible, self.dazzled = offset, True, False
         self.scores.append(float(window[SCORE]))
 
     def stay(self, offset: float) -> None:
@@ -67,7 +72,10 @@ class Track:
         self.seen_s, self.velocity = offset, (0.0, 0.0)
         self.scores.append(self.scores[-1])
 
-    def miss(self) -> None:
+    def miss(self, relit: bool) -> None:
+        self.dazzled = relit if self.visible else self.dazzled
+        if self.spot:
+            self.spot.miss()
         self.visible = False
         self.scores.append(0.0)
 
@@ -75,30 +83,35 @@ class Track:
         certain = 1 - self.scores[-1] <= CERTAIN * (1 - threshold)
         return certain or sum(self.scores) >= threshold * EVIDENCE_LOOKS
 
+    def note_place(self, picture: Picture, offset: float) -> None:
+        if not self.settled:
+            self.spot = None
+        elif self.visible and (self.spot is None or self.spot.is_outdated(offset)):
+            self.spot = Spot(picture, self.window, self.colours)
+
+    def is_recent(self, offset: float) -> bool:
+        """It has been unseen for no longer than a passer-by, or a change of light, accounts for."""
+        return offset - self.seen_s <= (DAZZLED_S if self.dazzled else OCCLUSION_S)
+
     def is_lost(self, offset: float) -> bool:
         unseen_s = offset - self.seen_s
         if self.visible:
             return False
         if self.settled:
             return offset - max(self.stirred_s, self.seen_s) > BARE_S or unseen_s > LONGEST_HIDDEN_S
-        return unseen_s > (OCCLUSION_S if self.accepted else DOUBT_S)
+        return not self.is_recent(offset) if self.accepted else unseen_s > DOUBT_S
 
     def rescale(self, across: float, down: float) -> None:
         factors = np.array([across, down, across, down, 1, 1], np.float32)
         self.window, self.origin = self.window * factors, self.origin * factors
         self.velocity = None
+        if self.spot:
+            self.spot.window = self.spot.window * factors
 
     def _note_movement(self, window: Floats, offset: float) -> None:
         """Stray boxes, as when someone half covers a poster, are not movement."""
-        grown = math.log(window[3] / self.origin[3])
-        away = math.hypot(math.hypot(*_shift(self.origin, window)) / window[3], grown)
+        away = distance(self.origin, window)
         if away <= NUDGED_BY or not self.visible:
             self._home_s = offset
         far = away > WALKED_BY and not (self.settled and self._home_s >= self.seen_s)
         self.moved |= far or offset - self._home_s >= SETTLED_S
-
-
-def _shift(start: Floats, end: Floats) -> tuple[float, float]:
-    """From one window's centre to another's."""
-    x, y, w, h = (end[:4] - start[:4]).tolist()
-    return x + w / 2, y + h / 2

@@ -6,7 +6,7 @@ import numpy as np
 
 from detector.kernels import Floats, Mask
 from detector.lattice import Area
-from detector.matching import SPREAD_X, SPREAD_Y, colours, match
+from detector.matching import SPREAD_X, SPREAD_Y, colours, match, match_costs
 from detector.model import Model
 from detector.picture import SMALLEST_FACE_PX, Picture
 from detector.search import SAME_FACE_INSIDE, SAME_FACE_IOU, Observer, search
@@ -38,6 +38,7 @@ class Tracker:
         offset: float,
         *,
         last: bool = False,
+        relit: bool = False,
         wanted: Callable[[Floats], bool] = lambda window: True,
         observe: Observer | None = None,
     ) -> None:
@@ -62,10 +63,11 @@ class Tracker:
             fresh = find(Area(due[0], self.tile_px, NO_WINDOWS, sure), skin=due[1])
             known = np.concatenate([known, fresh])
         free = [track for track in self.tracks if track not in still]
-        self._assign(picture, _besides(len(still), known), free, offset)
+        self._assign(picture, _besides(len(still), known), free, offset, relit)
         for track in self.tracks:
             large = track.window[W] >= NARROWEST_PX
             track.accepted |= bool(large) and track.convinces(self.threshold)
+            track.note_place(picture, offset)
         self.tracks = [track for track in self.tracks if not track.is_lost(offset)]
 
     def in_sight(self) -> list[Track]:
@@ -115,17 +117,23 @@ class Tracker:
             self._unswept, self._swept_s = np.zeros_like(changed), offset
         return tiles, not sweep
 
-    def _assign(self, picture: Picture, found: Windows, free: list[Track], offset: float) -> None:
+    def _assign(
+        self, picture: Picture, found: Windows, free: list[Track], offset: float, relit: bool
+    ) -> None:
         """Gives each window to the free track that it continues, or to a new one."""
         seen, matches = colours(picture.pixels, picture.layout, found), {}
         if free and len(found):
             guesses = np.array([track.guess(offset) for track in free], np.float32)
-            matches = match(guesses, np.array([track.colours for track in free]), found, seen)
+            costs = match_costs(guesses, np.array([track.colours for track in free]), found, seen)
+            for row, track in zip(costs, free, strict=True):
+                if track.spot:
+                    row += track.spot.costs(picture, found, seen, track.is_recent(offset))
+            matches = match(costs)
         for number, track in enumerate(free):
             if number in matches:
                 track.see(found[matches[number]], seen[matches[number]], offset)
             else:
-                track.miss()
+                track.miss(relit)
         for index in sorted({*range(len(found))} - {*matches.values()}):
             if found[index, SCORE] >= NOTICE_SHARE * self.threshold:
                 self.tracks.append(Track(found[index], seen[index], offset))

@@ -81,6 +81,7 @@ class Patch(Struct, frozen=True, kw_only=True):
     size: tuple[int, int]  # width and height of the picture that the tiles belong to
     display_size: tuple[int, int]  # the same picture as displayed, which boxes refer to
     whole: bool  # every tile is here, so it needs no earlier look
+    relit: bool = False  # the exposure or the colour of the light has changed
     tiles: bytes  # uint32 tile numbers, counted row by row
     pixels: bytes  # for each tile, its Y, U and V samples
 

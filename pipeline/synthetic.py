@@ -138,6 +138,6 @@ def _sample(name: str) -> Bgr:
     """Read from where it is installed, since importing scikit-image takes half a second."""
     spec = find_spec("skimage")
     if spec is None or spec.origin is None:
-        raise UsageError("made-up footage needs scikit-image: pip install 'facesieve[demo]'")
+        raise UsageError("made-up footage needs scikit-image, from the demo extra")
     encoded = np.fromfile(Path(spec.origin).parent / "data" / name, np.uint8)
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)

@@ -55,4 +55,4 @@ class Training(NamedTuple):
 
 def require_libraries(recipe: str) -> None:
     if recipe == "default" and not all(map(find_spec, TRAIN_EXTRA)):
-        raise UsageError("the default recipe needs the train extra: pip install 'facesieve[train]'")
+        raise UsageError("the default recipe needs the train extra: pip install '.[train]'")

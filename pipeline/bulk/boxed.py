@@ -41,8 +41,10 @@ def write_boxed(path: bytes, stretches: Iterable[Stretch], target: Path) -> None
 
 def _add_stream(container: OutputContainer, bgr: Bytes) -> VideoStream:
     stream = container.add_stream("h264", options=ENCODING)
-    stream.height, stream.width = (side + side % 2 for side in bgr.shape[:2])
-    stream.pix_fmt = "yuv420p"
+    stream.codec_context.height, stream.codec_context.width = (
+        side + side % 2 for side in bgr.shape[:2]
+    )
+    stream.codec_context.pix_fmt = "yuv420p"
     stream.time_base = stream.codec_context.time_base = TIME_BASE
     return stream
 

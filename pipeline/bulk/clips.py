@@ -19,21 +19,24 @@ from pipeline.sink.records import Record
 
 MARGIN_S = 2.0  # before and after; a clip can start only at a keyframe, which may be earlier
 TIME_BASE = Fraction(1, 90_000)
-MP4_CODECS = {"h264", "hevc", "mpeg4", "vp9", "av1"}  # any other goes into Matroska
+SUFFIXES = {  # by codec; any other goes into Matroska
+    **dict.fromkeys(("h264", "hevc", "mpeg4", "vp9", "av1"), "mp4"),
+    **dict.fromkeys(("wmv1", "wmv2", "wmv3", "vc1"), "wmv"),
+}
+MUXERS = {".mp4": "mp4", ".wmv": "asf", ".mkv": "matroska"}
 
 
 def clip_suffix(path: bytes) -> str:
     with open_video(path) as stream:
-        return "mp4" if stream.codec_context.codec.canonical_name in MP4_CODECS else "mkv"
+        return SUFFIXES.get(stream.codec_context.codec.canonical_name, "mkv")
 
 
 @contextmanager
 def writing_video(target: Path) -> Iterator[av.container.OutputContainer]:
     """A file that takes its name only once it is whole."""
     unfinished = target.with_name(f"{target.name}.part")
-    format = "mp4" if target.suffix == ".mp4" else "matroska"
     try:
-        with unfinished.open("wb") as file, av.open(file, "w", format) as container:
+        with unfinished.open("wb") as file, av.open(file, "w", MUXERS[target.suffix]) as container:
             yield container
         unfinished.replace(target)
     finally:

@@ -8,9 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from detector.errors import UsageError
 
-EARLIEST = datetime(
-    2001, 1, 1, tzinfo=UTC
-)  # a device whose clock was never set says 1904, 1970 or 2000
+EARLIEST = datetime(2001, 1, 1, tzinfo=UTC)  # a clock that was never set says 1904, 1970 or 2000
 AGREEMENT_S = 60  # a recorder stamps the name and the container a moment apart
 ZONE_STEP_S, MAX_ZONE_S = 15 * 60, 14 * 3600
 
@@ -21,9 +19,12 @@ _DAY = (
 _TIME = (
     r"(?P<hour>[0-2][0-9])(?P<colon>[-_.:]?)(?P<minute>[0-5][0-9])(?P=colon)(?P<second>[0-5][0-9])"
 )
-# After a plain separator, "-1005" is more often where a recording ends than a zone.
-_ZONE = r"(?P<zone>[-_ ]?(?:Z|UTC)(?![A-Za-z+-])|(?(iso)[+-]|\+)[01][0-9]:?[0-5][0-9](?![0-9]))?"
-_WHOLE = r"(?![0-9]|[-_.\s]?(?i:[ap]m)(?![A-Za-z]))"
+# After a plain separator, "-1000" is more often where a recording ends than a zone.
+_ZONE = (
+    r"(?P<zone>(?:Z|[-_ ]?UTC)(?![A-Za-z0-9+-])"
+    r"|(?(iso)[+-]|\+)(?:0[0-9]|1[0-4]):?(?:00|30|45)(?![0-9]))?"
+)
+_WHOLE = r"(?![0-9]|[-_.\s]?(?i:[ap]\.?m)(?![A-Za-z]))"
 _NAMES = (
     re.compile(rf"{_DAY}(?:(?P<iso>T)|[-_. ]?){_TIME}{_WHOLE}{_ZONE}[^/]*$"),
     # Dahua and Amcrest: 2027-01-02/001/dav/10/10.00.00-10.05.00[R][0@0][0].dav
@@ -90,11 +91,17 @@ def time_in_name(path: str) -> datetime | None:
     if match is None or int(match["year"]) < EARLIEST.year:
         return None
     zone = match.groupdict().get("zone") or ""
+    if zone[:1] == "-" and _could_be_its_end(zone[1:3] + zone[-2:], match):
+        zone = ""
     text = "{year}-{month}-{day}T{hour}:{minute}:{second}".format_map(match.groupdict())
     try:
         return datetime.fromisoformat(text + ("Z" if zone[-1:].isalpha() else zone))
     except ValueError:  # a serial number that only looked like a date
         return None
+
+
+def _could_be_its_end(hhmm: str, start: re.Match[str]) -> bool:
+    return 0 < int(hhmm) - int(start["hour"] + start["minute"]) <= 200  # within two hours
 
 
 def _moments(shown: datetime, zone: tzinfo) -> list[float]:

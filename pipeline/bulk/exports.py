@@ -116,8 +116,11 @@ def _is_fresh(target: Path, entry: Entry) -> bool:
 def _check_file(option: str, path: Path, inputs: Sequence[str]) -> None:
     if path.is_dir():
         raise UsageError(f"{option} takes a file, and {path} is a folder")
-    is_input = os.path.realpath(path) in map(os.path.realpath, inputs)
-    if is_input or suffix(str(path)) in VIDEO_SUFFIXES or starts_like_video(path):
+    if suffix(str(path)) in VIDEO_SUFFIXES or starts_like_video(path):
         raise UsageError(f"{option} writes a text file, and {path} names a video")
+    if os.path.realpath(path) in map(os.path.realpath, inputs):
+        raise UsageError(f"{option} would overwrite {path}, which the scan reads")
+    if str(path) == "-":
+        raise UsageError(f"{option} takes a file, since standard output is for the events")
     if path.name.startswith(FILE_NAME):
         raise UsageError(f"{option} would overwrite the store at {path}")

@@ -3,7 +3,7 @@
 import logging
 import math
 
-from pipeline.bulk.ledger import Entry, Ledger
+from pipeline.bulk.ledger import Entry, Ledger, scanned_files
 from pipeline.messages import Appearance
 from pipeline.sink.queries import Filter
 from pipeline.sink.store import Store
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 def forget_unfinished(store: Store, filter: Filter) -> None:
     """Segments that wait to be joined go whole, since the next scan can search them again."""
-    if not store.read("SELECT 1 FROM sqlite_schema WHERE name = 'scan_files'"):
+    if not scanned_files(store):
         return
     with store.lock("scan") as locked:
         if not locked:
@@ -30,8 +30,9 @@ def forget_unfinished(store: Store, filter: Filter) -> None:
 
 
 def _is_within(appearance: Appearance, entry: Entry, filter: Filter) -> bool:
-    if filter.by_offset != (entry.began is None):
+    timed = entry.timed(appearance)
+    if filter.by_offset != (timed.first.time is None):
         return not filter.by_offset and filter.since is None and filter.until is None
-    first, last = ((entry.began or 0) + seen.offset for seen in (appearance.first, appearance.last))
+    first, last = (seen.time or seen.offset for seen in (timed.first, timed.last))
     since = -math.inf if filter.since is None else filter.since
     return last >= since and (filter.until is None or first < filter.until)

@@ -2,9 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Literal
-
-from msgspec.structs import replace
+from typing import TYPE_CHECKING, Literal
 
 from pipeline.bulk.clock import Clock
 from pipeline.bulk.joining import by_start, join
@@ -12,10 +10,13 @@ from pipeline.bulk.kinds import VIDEO_SUFFIXES, starts_like_video, suffix
 from pipeline.bulk.ledger import Entry, Ledger, Searched
 from pipeline.bulk.settings import Fingerprint, differences, id_seed
 from pipeline.bulk.walking import File
-from pipeline.messages import Appearance, Settings, Sighting, Source
+from pipeline.messages import Appearance, Settings, Source
 from pipeline.sink.events import Event
 from pipeline.sink.printing import printable
 from pipeline.sink.records import Record
+
+if TYPE_CHECKING:
+    from pipeline.decoding.files import Recording
 
 log = logging.getLogger(__name__)
 
@@ -75,8 +76,7 @@ class Job:
             return []
         cuts = [segment.first_frame for segment in recording.segments]
         if self.entry is None or self.entry.cuts != cuts:
-            created = recording.created.timestamp() if recording.created else None
-            self.entry = self._start_afresh(cuts, recording.duration_s, created)
+            self.entry = self._start_afresh(cuts, recording)
         else:
             self._parked = self._ledger.parked(self.file.key)
         self.set_clock()
@@ -89,7 +89,7 @@ class Job:
             if s.index not in self._parked
         ]
 
-    def _start_afresh(self, cuts: list[int], duration_s: float, created: float | None) -> Entry:
+    def _start_afresh(self, cuts: list[int], recording: "Recording") -> Entry:
         file = self.file
         if self._stored:
             why = self._stale or "this release cuts it differently"
@@ -103,8 +103,9 @@ class Job:
             modified_ns=file.modified_ns,
             settings=self._settings,
             cuts=cuts,
-            duration_s=duration_s,
-            created=created,
+            duration_s=recording.duration_s,
+            created=recording.created.timestamp() if recording.created else None,
+            breaks=recording.breaks,
         )
 
     def set_clock(self) -> None:
@@ -119,13 +120,15 @@ class Job:
             entry.began, entry.authority = began.time, began.authority
             if entry.joined:
                 self._retime(entry)
+        if entry.began is not None and any(entry.time_at(at) is None for at, _ in entry.breaks):
+            self.time_doubt = "its timestamps start again, and what follows has only offsets"
 
     def _retime(self, entry: Entry) -> None:
         store = self._ledger.store
         entry.revision += 1
         with store.transaction():
             stored = map(_as_appearance, self._ledger.records(entry.path))
-            store.add(entry.source, (_timed(one, entry) for one in stored), file=True)
+            store.add(entry.source, map(entry.timed, stored), file=True)
             self._ledger.save(entry)
 
     def park(self, number: int, result: Searched) -> None:
@@ -151,9 +154,7 @@ class Job:
         entry.appearances += len(ended)
         self._ledger.add_stretches(entry.path, stretches)
         self._ledger.save(entry)
-        return self._ledger.store.add(
-            entry.source, (_timed(one, entry) for one in ended), file=True
-        )
+        return self._ledger.store.add(entry.source, map(entry.timed, ended), file=True)
 
 
 def has_changed(stored: Entry, file: File) -> bool:
@@ -166,14 +167,6 @@ def _why_stale(stored: Entry, file: File, settings: Fingerprint) -> str | None:
     if differences(stored.settings, settings):
         return "the settings have changed"
     return "part of it failed last time" if stored.finished and stored.error else None
-
-
-def _timed(appearance: Appearance, entry: Entry) -> Appearance:
-    def timed(seen: Sighting) -> Sighting:
-        return replace(seen, time=None if entry.began is None else entry.began + seen.offset)
-
-    first, last, best = map(timed, (appearance.first, appearance.last, appearance.best))
-    return replace(appearance, first=first, last=last, best=best, revision=entry.revision)
 
 
 def _as_appearance(record: Record) -> Appearance:

@@ -1,11 +1,15 @@
 """How far each file has got, kept in the results' own database and committed with them."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.msgpack import decode, encode
+from msgspec.structs import replace
 
 from pipeline.bulk.clock import Authority
 from pipeline.bulk.joining import Stretch
@@ -16,6 +20,7 @@ from pipeline.sink.store import Store, StoreError
 
 # Raise it when a table or a struct here changes, or `Appearance` or `Sighting`, which they hold.
 FORMAT_VERSION = 1
+LONGEST_PAUSE_S = 86_400  # in all; timestamps that leap further, or go back, tell no time
 
 _SCHEMA = (
     "CREATE TABLE scan_files (path BLOB PRIMARY KEY, entry BLOB NOT NULL) WITHOUT ROWID",
@@ -48,6 +53,7 @@ class Entry(Struct, kw_only=True):
     cuts: list[int]  # each segment's first frame
     duration_s: float
     created: float | None  # the container's word
+    breaks: list[tuple[float, float]] = []  # an offset, and the seconds left out up to there
     began: float | None = None  # the Unix time that offsets count from
     authority: Authority = Authority.FILE  # for `began`
     revision: int = 0  # of its appearances; rises when `began` changes
@@ -60,6 +66,42 @@ class Entry(Struct, kw_only=True):
     @property
     def finished(self) -> bool:
         return self.joined == len(self.cuts)
+
+    def time_at(self, offset: float) -> float | None:
+        passed = bisect_right(self.breaks, (offset, math.inf))
+        paused_s = self.breaks[passed - 1][1] if passed else 0.0
+        if self.began is None or not -1 < paused_s < LONGEST_PAUSE_S:
+            return None
+        return self.began + offset + paused_s
+
+    def timed(self, appearance: Appearance) -> Appearance:
+        """With times for all of its sightings, or for none."""
+        sightings = appearance.first, appearance.last, appearance.best
+        times = [self.time_at(seen.offset) for seen in sightings]
+        first, last, best = (
+            replace(seen, time=None if None in times else time)
+            for seen, time in zip(sightings, times, strict=True)
+        )
+        return replace(appearance, first=first, last=last, best=best, revision=self.revision)
+
+    def recorded_spans(self) -> Iterator[tuple[float, float]]:
+        """In Unix time, as far as that is known."""
+        for start, end in pairwise([0.0, *(offset for offset, _ in self.breaks), self.duration_s]):
+            if (time := self.time_at(start)) is not None:
+                yield time, time + end - start
+
+
+def scanned_files(store: Store) -> dict[bytes, str]:
+    """Each file's source, by its real path. It only reads, and no scan need ever have run."""
+    if not store.read("SELECT 1 FROM sqlite_schema WHERE name = 'scan_files'"):
+        return {}
+    return {path: entry.source for path, entry in _entries(store).items()}
+
+
+def _entries(store: Store) -> dict[bytes, Entry]:
+    decoder = msgspec.msgpack.Decoder(Entry)
+    rows = store.read("SELECT path, entry FROM scan_files")
+    return {path: decoder.decode(entry) for path, entry in rows}
 
 
 class Searched(Struct, kw_only=True):
@@ -88,9 +130,7 @@ class Ledger:
                 )
 
     def entries(self) -> dict[bytes, Entry]:
-        decoder = msgspec.msgpack.Decoder(Entry)
-        rows = self.store.read("SELECT path, entry FROM scan_files")
-        return {path: decoder.decode(entry) for path, entry in rows}
+        return _entries(self.store)
 
     def save(self, entry: Entry) -> None:
         self.store.db.execute("REPLACE INTO scan_files VALUES (?, ?)", (entry.path, encode(entry)))

@@ -4,6 +4,8 @@ Segments finish in any order, but are joined and published in the order of the f
 scan gives, and in which order, does not depend on the runner, the workers or a crash.
 """
 
+import dataclasses
+import os
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -17,7 +19,7 @@ from pipeline.bulk.kinds import is_beside_video
 from pipeline.bulk.ledger import Entry, Ledger, Searched
 from pipeline.bulk.settings import Fingerprint, differences, fingerprint
 from pipeline.bulk.tally import Tally
-from pipeline.bulk.walking import AnyPath, File, Found, find_files
+from pipeline.bulk.walking import AnyPath, File, Found, find_files, source_name
 from pipeline.config import Config
 from pipeline.messages import Health, Report, Source
 from pipeline.runners import SegmentResult, run_segments
@@ -59,6 +61,7 @@ class Scan:
         stored = self.ledger.entries()
         if not replace:
             _refuse_other_settings(found.files, stored, settings)
+        found.files = _named_apart(found.files, stored)
         self.jobs = {
             file.key: Job(file, stored.pop(file.key, None), settings, self.ledger, clock)
             for file in found.files
@@ -163,6 +166,17 @@ class Scan:
             self.sink.progress(files=files, footage_s=tally.footage_s, done_s=tally.done_s)
             self.sink.tick(self._health)
             self.on_tick()
+
+
+def _named_apart(files: list[File], stored: dict[bytes, Entry]) -> list[File]:
+    """A spelling that stood for another file, in another working folder, gives way to the path."""
+    owners = {os.path.normpath(entry.source): path for path, entry in stored.items()}
+    return [
+        file
+        if owners.get(os.path.normpath(file.source), file.key) == file.key
+        else dataclasses.replace(file, source=source_name(file.path))
+        for file in files
+    ]
 
 
 def _refuse_other_settings(

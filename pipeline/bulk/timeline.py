@@ -95,15 +95,17 @@ def charts(files: Iterable[tuple[Entry, list[Record]]], zone: tzinfo | None) -> 
         return days.setdefault((day, folder), Lane(folder, day))
 
     for entry, records in files:
-        if entry.began is None:
-            seen = [Seen(record.first.offset, record) for record in records]
-            untimed += [Lane(entry.source, None, [(0, entry.duration_s)], seen)] if seen else []
-            continue
-        for day, span in _by_day(entry.began, entry.began + entry.duration_s, zone):
-            lane_of(day, entry).covered.append(span)
+        for start, end in entry.recorded_spans():
+            for day, span in _by_day(start, end, zone):
+                lane_of(day, entry).covered.append(span)
+        seen = []
         for record in records:
-            day, at_s = _on_the_clock(entry.began + record.first.offset, zone)
-            lane_of(day, entry).seen.append(Seen(at_s, record))
+            if record.first.time is None:
+                seen.append(Seen(record.first.offset, record))
+            else:
+                day, at_s = _on_the_clock(record.first.time, zone)
+                lane_of(day, entry).seen.append(Seen(at_s, record))
+        untimed += [Lane(entry.source, None, [(0, entry.duration_s)], seen)] if seen else []
     for lane in days.values():
         lane.covered = _merged(lane.covered)
         lane.seen.sort(key=lambda seen: (seen.record.first.time, seen.record.id))

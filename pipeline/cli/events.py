@@ -43,6 +43,7 @@ def events(
 ) -> None:
     """List stored appearances, oldest first."""
     from detector.errors import UsageError
+    from pipeline.bulk.ledger import scanned_files
     from pipeline.config import load
     from pipeline.outputs.delivery import refused_by
     from pipeline.sink.asking import typed_filter
@@ -57,5 +58,7 @@ def events(
         if refused:
             print_events(refused_by(refused, store))
         else:
-            found = find(store, typed_filter(store, source or [], since, until, zone, min_score))
+            files = scanned_files(store) if source else {}
+            filter = typed_filter(store, source or [], files, since, until, zone, min_score)
+            found = find(store, filter)
             export(found, store.out, format or ("text" if sys.stdout.isatty() else "jsonl"))

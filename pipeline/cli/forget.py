@@ -21,6 +21,7 @@ def forget(
     """Delete appearances for good, with their events and pictures."""
     from detector.errors import UsageError
     from pipeline.bulk.forgetting import forget_unfinished
+    from pipeline.bulk.ledger import scanned_files
     from pipeline.config import load
     from pipeline.sink import forgetting, queries
     from pipeline.sink.asking import typed_filter
@@ -29,7 +30,7 @@ def forget(
     if everything == bool(source or since or until):
         raise UsageError("say what to forget: either --all, or any of --source, --since, --until")
     with Store(load(config, camera_urls=False, outputs=False, out=out).out, create=False) as store:
-        filter = typed_filter(store, source or [], since, until)
+        filter = typed_filter(store, source or [], scanned_files(store), since, until)
         if not yes and sys.stdin.isatty() and (count := queries.count(store, filter)):
             confirm(f"Delete {_appearances(count)} for good?", abort=True, err=True)
         forget_unfinished(store, filter)

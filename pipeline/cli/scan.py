@@ -76,7 +76,7 @@ def scan(
         deep_sleep=deep_sleep, snapshots=snapshots, hwaccel=hwaccel,
     )  # fmt: skip
     clock, exports = Clock.parse(start, timezone), Exports(boxes, report, clips, boxed)
-    exports.check(paths)
+    exports.check([*paths, chosen.settings.model, *([str(config)] if config else [])])
     with open_scan(paths, chosen, clock, replace) as running, ExitStack() as stack:
         if listen:
             from pipeline.web import serving

@@ -12,7 +12,7 @@ def serve(out: o.Out = None, listen: o.Listen = None, config: o.ConfigFile = Non
     from pipeline.sink.store import Store
     from pipeline.web import serving
 
-    loaded = load(config, camera_urls=False, out=out, listen=listen)
+    loaded = load(config, camera_urls=False, outputs=False, out=out, listen=listen)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Held open so that a wrong --out fails at once, and SQLite keeps its side files for requests.
     with (

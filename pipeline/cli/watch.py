@@ -36,7 +36,7 @@ def watch(
     """Watch cameras until stopped. SIGHUP reloads the config file."""
     options = {name: value for name, value in locals().items() if name not in ("urls", "config")}
     from detector.errors import UsageError
-    from detector.locations import model_path
+    from detector.locations import SHIPPED, model_path
     from pipeline import runners
     from pipeline.config import load
 
@@ -44,8 +44,11 @@ def watch(
         loaded = load(config, urls=urls or (), **options)
         if not loaded.cameras:
             raise UsageError("there is no camera: give a URL, or a --config file that has one")
-        for camera in loaded.cameras.values():
-            model_path(camera.settings.model)  # so that a reload with a wrong one changes nothing
+        for name in {camera.settings.model for camera in loaded.cameras.values()}:
+            if model_path(name).parent != SHIPPED:
+                from detector.model import load_model
+
+                load_model(name)  # so that a reload with a damaged one changes nothing
         return loaded
 
     runners.watch(read(), read)

@@ -1,6 +1,7 @@
 """Checking the addresses of cameras and of Redis, and naming cameras that have only an address."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -41,7 +42,8 @@ def _video_file(text: str, folder: Path) -> Path:
     path = local_path(text, folder)
     if os.path.isfile(path):  # noqa: PTH113 - Path's raises on a name that is too long
         return path.absolute()
-    if set(text) & set("@?=:"):  # a mistyped URL, which may hold a password
+    starts_with_a_host = re.match(r"[\w-]+(\.[\w-]+)+/", text)
+    if starts_with_a_host or set(text) & set("@?=:"):  # a mistyped URL, which may hold a password
         raise UsageError("a camera is neither a file nor a URL that begins like rtsp://")
     raise FacesieveError(f"{path}: no such file; a camera's URL begins like rtsp://")
 

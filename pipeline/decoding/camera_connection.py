@@ -73,7 +73,6 @@ class Connection:
             options=_options(self.camera),
             timeout=self.camera.timeout_s,
             hwaccel=self._hardware,
-            metadata_errors="replace",
         )
 
     def _read(self, container: InputContainer) -> None:
@@ -96,7 +95,7 @@ def _options(camera: Camera) -> dict[str, str]:
     options = {
         "fpsprobesize": "0",
         "max_pixels": str(MAX_PIXELS),
-        "tls_verify": str(int(camera.verify_tls)),  # FFmpeg 8 trusts any certificate by default
+        "tls_verify": str(int(camera.verify_tls)),  # before FFmpeg 9, the default is not to
         # PyAV's GnuTLS looks for the system's certificates only where Red Hat keeps them.
         "ca_file": camera.ca_file or ssl.get_default_verify_paths().cafile or certifi.where(),
     }

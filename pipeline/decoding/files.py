@@ -25,6 +25,7 @@ from pipeline.messages import Ending, Entry, Look, Segment, Settings, Source
 
 SEGMENT_S = 180.0  # at least; each starts awake and repeats an overlap, which costs about 3%
 OVERLAP_S = 4.0  # at least; long enough for a face that crosses a cut to be accepted on both sides
+LEAST_BREAK_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Recording:
     duration_s: float
     display_size: tuple[int, int]  # of the first frame
     created: datetime | None  # as the container states it, in UTC
+    breaks: list[tuple[float, float]]  # from each offset on, the seconds that offsets leave out
 
 
 class Frame(NamedTuple):
@@ -55,8 +57,11 @@ def plan(path: AnyPath, settings: Settings, segment_s: float = SEGMENT_S) -> Rec
         upright, decoder = Upright(stream, settings.min_face), Decoder(stream)
         timeline, packets, cutter = Timeline(stream), Packets(stream), _Cutter(segment_s)
         first: list[Decoded] = []
+        shifts: list[tuple[float, float]] = []
         for placed in timeline.place_all(packets):
             first = first or decoder.decode(placed)
+            if placed.number != HIDDEN and (not shifts or _breaks_from(shifts[-1], placed)):
+                shifts.append((placed.offset, placed.shift))
             if placed.is_keyframe:
                 cutter.take(placed)
         if not (first := first or decoder.drain()):
@@ -70,7 +75,12 @@ def plan(path: AnyPath, settings: Settings, segment_s: float = SEGMENT_S) -> Rec
             duration_s=duration_s,
             display_size=upright.geometry(first[0].frame).display_size,
             created=_created(stream),
+            breaks=[(offset, shifts[0][1] - shift) for offset, shift in shifts[1:]],
         )
+
+
+def _breaks_from(last: tuple[float, float], placed: Placed) -> bool:
+    return placed.offset > last[0] and abs(placed.shift - last[1]) > LEAST_BREAK_S
 
 
 def segment_looks(source: Source) -> Iterator[Look]:
@@ -173,7 +183,7 @@ def _damage(segment: Segment, format_name: str, maker: LookMaker, read_errors: i
         if maker.frames < segment.end_frame:
             return "it changed while it was being read"
     elif is_cut_short(Path(os.fsdecode(segment.path)), format_name):
-        return "it is cut short"
+        return "it is cut short, or has a gap"
     if maker.damaged_packets or read_errors:
         return "some of its frames are damaged or incomplete"
     return None

@@ -100,6 +100,7 @@ class Gate:
             size=self.size,
             display_size=self.display_size,
             whole=whole,
+            relit=change.relit,
             tiles=tiles.tobytes(),
             pixels=pack(planes, tiles).tobytes(),
         )

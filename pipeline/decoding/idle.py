@@ -4,6 +4,7 @@ A group is a keyframe and the packets up to the next. Sizes are compared over se
 person stepping into view shows in one packet, and a distant one only in the sum of many.
 """
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +22,9 @@ DEVIATIONS = 4.5
 WORST_SEEN_FACTOR = 1.3  # for sizes with rare spikes, which deviations understate
 LEAST_MARGIN_BYTES = 24.0  # a packet's header alone varies by a few
 KEYFRAME_TOLERANCE = 0.12
-MAX_IDLE_BYTES = 160  # in a packet; the smallest face takes about 200 to come into view
+# The smallest face takes about 200 bytes to come into view. So an idle packet must be well under
+# that, and any that is this much over the usual wakes the stream, whatever its scatter.
+MAX_IDLE_BYTES = MAX_MARGIN_BYTES = 100
 TYPICAL_PLACES = 80  # percent: the few packets that refine a keyframe or a clock may be larger
 CLEAN_SHARE = 0.5  # of its keyframe, for all the other packets of a group together
 # From group to group. An encoder that holds its rate constant has to let its quality swing instead.
@@ -42,18 +45,19 @@ class Group:
 class Limits:
     """The most that an idle group's packets come to, by span and by place in the group."""
 
-    def __init__(self, groups: Sequence[Group]) -> None:
+    def __init__(self, groups: Sequence[Group], max_margin: float) -> None:
         length = min(len(group.sizes) for group in groups)
         sizes = np.array([group.sizes[:length] for group in groups], np.float64)
         rate = (len(groups[-1].sizes) + 1) / (groups[-1].end_s - groups[-1].start_s)
         spans = sorted({min(max(1, round(span_s * rate)), length) for span_s in SPANS_S})
         self._length = length
         self._level = float(sizes.mean())
-        self._limits: list[tuple[int, list[float]]] = []
+        typical = np.median(sizes, axis=0)
+        self.idle_bytes = float(np.percentile(typical, TYPICAL_PLACES))
+        self._limits = [(1, (typical + max_margin).tolist())]
         for span in spans:
             usual, limits = _limits(_sums(sizes, span))
             self._limits.append((span, limits.tolist()))
-        self.largest_idle_bytes = float(np.percentile(self._limits[0][1], TYPICAL_PLACES))
         keyframe = np.mean([group.keyframe_size for group in groups])
         self.blind_share = float(np.mean(limits - usual) / spans[-1] / keyframe)
 
@@ -88,8 +92,8 @@ class IdleLevel:
         groups = self._of_one_quality()
         if not groups or not (_is_clean(groups) or (trust_noisy and _is_free(groups, pixels))):
             return None
-        limits = Limits(groups)
-        if limits.largest_idle_bytes > MAX_IDLE_BYTES and not trust_noisy:
+        limits = Limits(groups, math.inf if trust_noisy else MAX_MARGIN_BYTES)
+        if limits.idle_bytes > MAX_IDLE_BYTES and not trust_noisy:
             return None
         return limits if limits.blind_share <= MAX_BLIND_SHARE else None
 

@@ -61,8 +61,8 @@ class Sleep:
         newest_s, self._newest_s = self._newest_s, max(self._newest_s, placed.offset)
         if placed.packet.is_corrupt:
             return False
-        if self._limits:
-            return self.asleep and not self._limits.are_passed_by(self._totals)
+        if self._limits and self.asleep and self._nap_from_s is None:
+            return not self._limits.are_passed_by(self._totals)
         return self._allows_napping(placed, newest_s)
 
     def _allows_napping(self, placed: Placed, newest_s: float) -> bool:

@@ -28,6 +28,7 @@ FORMATS = (
     "mpegvideo,mpjpeg,mxf,mxg,nut,obu,ogg,rm,vc1,vvc,wtv,yuv4mpegpipe"
 )
 BARE_JPEG_SUFFIXES = (".mjpeg", ".mjpg")  # only its name tells such a stream from one photograph
+JPEG_START = b"\xff\xd8"
 MAX_READ_ERRORS = 100  # in a row, before the rest of a file is given up
 
 
@@ -40,16 +41,16 @@ def open_video(path: AnyPath, settings: Settings | None = None) -> Iterator[Vide
         try:
             if not stat.S_ISREG(file.stat().st_mode):
                 raise NotAVideo("it is not a regular file")
+            descriptor = stack.enter_context(file.open("rb", buffering=0)).fileno()
             options = {
-                "fd": str(stack.enter_context(file.open("rb", buffering=0)).fileno()),
+                "fd": str(descriptor),
                 "protocol_whitelist": "fd",
                 "format_whitelist": FORMATS,
                 "max_pixels": str(MAX_PIXELS),
             }
-            forced = "mjpeg" if file.suffix.lower() in BARE_JPEG_SUFFIXES else None
-            container = av.open(
-                "fd:", "r", forced, options, metadata_errors="replace", hwaccel=accelerator
-            )
+            is_jpeg = os.pread(descriptor, len(JPEG_START), 0) == JPEG_START
+            forced = "mjpeg" if is_jpeg and file.suffix.lower() in BARE_JPEG_SUFFIXES else None
+            container = av.open("fd:", "r", forced, options, hwaccel=accelerator)
         except av.FFmpegError:
             raise _unopened(file) from None
         except OSError as error:
@@ -70,8 +71,8 @@ def video_stream(container: InputContainer) -> VideoStream:
     decodable = [stream for stream in moving if stream.codec_context is not None]
     if not decodable:
         raise VideoError("its video is in a codec that PyAV cannot decode")
-    stream = max(decodable, key=lambda each: each.width * each.height)
-    check_size(stream.width, stream.height)
+    stream = max(decodable, key=lambda each: each.codec_context.width * each.codec_context.height)
+    check_size(stream.codec_context.width, stream.codec_context.height)
     if not stream.codec_context.is_open:
         stream.codec_context.thread_count = 1
         stream.codec_context.options["max_pixels"] = str(MAX_PIXELS)

@@ -8,7 +8,6 @@ import heapq
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import cast
 
 import av
 from av.video import VideoStream
@@ -39,6 +38,7 @@ class Placed:
     reordered: bool = False  # timestamps have been seen to give the order of display
     number: int = UNPLACED
     offset: float = 0.0
+    shift: float = 0.0  # from timestamp to offset; it changes where timestamps jump
     on_beat: bool = True  # the first frame of its beat, and so the one to look at
     group: int = 0  # the first frame number among the packets from its keyframe to the next
     before: Clock | None = None  # on a keyframe: where a timeline that starts here has to stand
@@ -54,7 +54,7 @@ class Timeline:
     def __init__(self, stream: VideoStream, clock: Clock | None = None, live: bool = False) -> None:
         self._context, self._live = stream.codec_context, live
         self._tick_s = float(stream.time_base or 0)
-        breaks = stream.container.format.flags & cast(int, av.format.Flags.ts_discont.value)
+        breaks = stream.container.format.flags & av.format.Flags.ts_discont.value
         self._jump_s = JUMP_S if live or breaks else float("inf")
         clock = clock or Clock()
         self._number, self._offset, self._shift = clock.number, clock.offset, clock.shift
@@ -142,7 +142,7 @@ class Timeline:
             self._shift = self._offset - stamp
         if stamp is not None:
             self._stamp = stamp
-        placed.number, placed.offset = self._number, self._offset
+        placed.number, placed.offset, placed.shift = self._number, self._offset, self._shift
         previous, self._beat = self._beat, beat(self._offset)
         placed.on_beat = self._beat > previous
         self._number += 1

@@ -11,6 +11,7 @@ import av
 H265_PARAMETERS = b"\x00\x00\x01\x40\x01"  # which come before a keyframe
 TAIL_BYTES = 8 * 2**20
 MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+ASF_DATA_HEADER = 50
 TS_SYNC = 0x47
 
 
@@ -44,14 +45,38 @@ def _avi(file: BinaryIO, size: int) -> bool:
 
 
 def _matroska(file: BinaryIO, size: int) -> bool:
-    head = _read(file, 0, 256)
-    at = head.find(MATROSKA_SEGMENT) + len(MATROSKA_SEGMENT)
-    if not len(MATROSKA_SEGMENT) <= at < len(head):
+    """Its demuxer steps over a gap in silence, so follow the chain of the segment's elements."""
+    if (at := _read(file, 0, 256).find(MATROSKA_SEGMENT)) < 0:
         return False
-    digits = 9 - head[at].bit_length()
-    unknown = (1 << 7 * digits) - 1  # as a live recording has it
-    length = int.from_bytes(head[at : at + digits]) & unknown
-    return length != unknown and at + digits + length > size
+    at, length = _ebml_element(file, at)
+    end = size if length is None else at + length
+    while at < end <= size and _read(file, at, 1) != b"\0":
+        at, length = _ebml_element(file, at)
+        at += length or 0  # one of unknown length, as in a live recording, is entered
+    return at != end or end > size
+
+
+def _ebml_element(file: BinaryIO, at: int) -> tuple[int, int | None]:
+    """Where its content starts, and how long that is."""
+    header = _read(file, at, 18).ljust(18, b"\0")
+    start = 9 - header[0].bit_length()
+    digits = 9 - header[start].bit_length()
+    unknown = (1 << 7 * digits) - 1
+    length = int.from_bytes(header[start : start + digits]) & unknown
+    return at + start + digits, None if length == unknown else length
+
+
+def _asf(file: BinaryIO, size: int) -> bool:
+    """Its data states its length, unless it was broadcast, and no packet of it is all zeros."""
+    at = int.from_bytes(_read(file, 16, 8), "little")
+    if not 0 < at < size:
+        return False
+    end = at + int.from_bytes(_read(file, at + 16, 8), "little")
+    packets = int.from_bytes(_read(file, at + 40, 8), "little")
+    if not packets or (step := (end - at - ASF_DATA_HEADER) // packets) <= 0:
+        return False
+    starts = range(at + ASF_DATA_HEADER, end, step)
+    return end > size or not all(any(_read(file, start, 8)) for start in starts)
 
 
 def _flv(file: BinaryIO, size: int) -> bool:
@@ -101,6 +126,7 @@ def _read(file: BinaryIO, at: int, count: int) -> bytes:
 
 
 _CHECKS: dict[str, Callable[[BinaryIO, int], bool]] = {
+    "asf": _asf,
     "avi": _avi,
     "flv": _flv,
     "hevc": _raw_h265,

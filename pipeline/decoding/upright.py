@@ -1,7 +1,6 @@
 """Decoded frames as they are displayed: upright, unmirrored, with square pixels."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 
 import av
 import cv2
@@ -31,9 +30,10 @@ class Geometry:
     display_size: tuple[int, int]
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, pixel_aspect: Fraction | None) -> "Geometry":
-        if not pixel_aspect or not 1 / MAX_PIXEL_ASPECT <= pixel_aspect <= MAX_PIXEL_ASPECT:
-            pixel_aspect = Fraction(1)
+    def of(cls, frame: av.VideoFrame, stated_aspect: av.AVRational) -> "Geometry":
+        pixel_aspect = float(stated_aspect or 1)
+        if not 1 / MAX_PIXEL_ASPECT <= pixel_aspect <= MAX_PIXEL_ASPECT:
+            pixel_aspect = 1.0
         width, height = max(1, round(frame.width * pixel_aspect)), frame.height
         check_size(width, height)
         matrix = frame.side_data.get("DISPLAYMATRIX")
@@ -67,7 +67,9 @@ class Upright:
         self._context = stream.codec_context
         self._scale = SMALLEST_FACE_PX / min_face
         # A container's aspect ratio outranks the codec's, but speaks only of the first size.
-        self._stated_aspects = {(stream.width, stream.height): stream.sample_aspect_ratio}
+        self._stated_aspects = {
+            (stream.codec_context.width, stream.codec_context.height): stream.sample_aspect_ratio
+        }
         self._reformatter = VideoReformatter()
         self._known: tuple[tuple[int, int], Geometry] | None = None
 

@@ -95,8 +95,15 @@ class SourceDetector:
         changed = self._paint(look.patch) if look.patch else np.zeros_like(self._searchable)
         picture, size, last = self._picture, self._display_size, look.ending is not None
         assert picture and size
+        relit = bool(look.patch and look.patch.relit)
         self._tracker.look(
-            picture, changed, look.offset, last=last, wanted=self._is_wanted, observe=observe
+            picture,
+            changed,
+            look.offset,
+            last=last,
+            relit=relit,
+            wanted=self._is_wanted,
+            observe=observe,
         )
         for track in self._tracker.in_sight():
             for face in as_faces(track.window[None], picture, size):

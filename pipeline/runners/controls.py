@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import time
 from collections.abc import Callable
 from typing import Self
 
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 class Controls:
     def __init__(self, config: Config, reload: Reload) -> None:
         self.config = config
-        self.stopping = False
+        self.stop_asked: float | None = None  # on the monotonic clock
         self._reload = reload
         self._reload_wanted = self._reloaded = False
         self._played: dict[str, str | None] = {}  # each ended file's error
@@ -39,7 +40,11 @@ class Controls:
         if number == signal.SIGHUP:
             self._reload_wanted = True
         else:
-            self.stopping = True
+            self.stop_asked = self.stop_asked or time.monotonic()
+
+    @property
+    def stopping(self) -> bool:
+        return self.stop_asked is not None
 
     @property
     def all_played(self) -> bool:

@@ -51,8 +51,10 @@ def write_video(
         container.metadata.update(metadata or {})
         settings = _encoder_options(codec, gap, b_frames, open_gop, options or {})
         stream = container.add_stream(codec, rate=fps, options=settings)
-        stream.height, stream.width, _ = _stored(scene.bgr(0), rotation, False, pixel_aspect).shape
-        stream.pix_fmt = pix_fmt
+        stream.codec_context.height, stream.codec_context.width, _ = _stored(
+            scene.bgr(0), rotation, False, pixel_aspect
+        ).shape
+        stream.codec_context.pix_fmt = pix_fmt
         stream.codec_context.time_base = time_base
         stream.codec_context.thread_count = 1
         stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
@@ -83,7 +85,7 @@ def _stored(bgr, rotation, mirrored, pixel_aspect):
 def _encoder_options(codec, gap, b_frames, open_gop, extra):
     """Quick settings, with keyframes and B-frames exactly where they were asked for."""
     if codec not in ("libx264", "libx265"):
-        quality = {"qmax": "4"} if codec.startswith("m") else {"cpu-used": "8", "crf": "24"}
+        quality = {"cpu-used": "8", "crf": "24"} if codec.startswith("lib") else {"qmax": "4"}
         return {"g": str(gap), "bf": str(b_frames)} | quality | extra
     key = f"{codec.removeprefix('lib')}-params"
     params = f"keyint={gap}:min-keyint={gap}:scenecut=0:bframes={b_frames}:b-adapt=0"

@@ -51,7 +51,7 @@ def _host(stages: Collection[Stage], config: Config, reload: Reload, watching: b
             if sink:
                 sink.step()
             controls.reload_if_asked(reconfigure)
-        crew.stop()
+        crew.stop(controls.stop_asked)
         if sink:
             sink.flush(end_open=watching)
     if watching:

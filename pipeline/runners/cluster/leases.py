@@ -117,7 +117,12 @@ class Member:
 
     def release(self, lease: Lease) -> None:
         lease.stop.set()
-        with self._lock, suppress(redis.RedisError):  # the next beat sees to it then
+        if self._held.get(lease.name) is not lease:
+            return
+        if not self.is_in_touch:  # the next beat sees to it, and stopping need not wait for one
+            self._held.pop(lease.name, None)
+            return
+        with self._lock, suppress(redis.RedisError):
             if self._held.get(lease.name) is lease:
                 del self._held[lease.name]
                 self._call(scripts.RELEASE, lease.name, lease.value)
@@ -188,7 +193,7 @@ class Member:
             # While nobody else has taken a camera, a lapse need not disturb it.
             if lease.job.startswith(SEGMENT) or not self._take(lease):
                 lease.stop.set()
-                del self._held[lease.name]
+                self._held.pop(lease.name, None)
         mine = f"{self.id} ".encode()
         for name, value in self.board.leases.items():
             if value.startswith(mine) and name not in self._held:  # a predecessor's, or a stray

@@ -19,6 +19,7 @@ from pipeline.runners.processes.channel import Channel
 HUNG_AFTER_S = 15.0  # without a pulse
 RESTART_EVERY_S = 1.0  # at most, so that a worker that cannot start does not spin
 GOODBYE_S = 2.5  # of the 5 s that stopping may take; the rest is the sink's
+LEAST_GOODBYE_S = 0.5
 MAX_FALSE_STARTS = 5
 FALSE_START_S = 10.0
 
@@ -107,10 +108,11 @@ class Crew:
         self._kill_silent()
         return heard
 
-    def stop(self) -> list[Note]:
-        """Stop every worker, and return their last words."""
+    def stop(self, asked: float | None = None) -> list[Note]:
+        """Stop every worker, and return their last words. Their time counts from when `asked`."""
         heard: list[Note] = []
-        deadline = time.monotonic() + GOODBYE_S
+        now = time.monotonic()
+        deadline = max((asked or now) + GOODBYE_S, now + LEAST_GOODBYE_S)
         try:
             for worker in self.alive:
                 with suppress(OSError):  # it has just died

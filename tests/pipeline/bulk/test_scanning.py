@@ -15,7 +15,7 @@ from pipeline.bulk import scanning
 from pipeline.runners import SegmentResult, run_segments
 from pipeline.sink.store import Store
 from tests.support.footage import json_lines, stored
-from tests.support.video import write_video
+from tests.support.video import Scene, Visit, write_video
 
 OUT = Path("facesieve-out")
 
@@ -216,3 +216,40 @@ def test_forget_reaches_boxes_and_what_a_stopped_scan_holds(video, scan, cli):
     status, events, _ = scan(video)
     assert status == 0
     assert events[0]["offset"] > 5
+
+
+@pytest.mark.parametrize("name", ["a_20270102T100000Z.ts", "a_20270102T100000Z.mkv"])
+def test_a_pause_in_a_recording_counts_in_its_times(tmp_path, scan, name):
+    offsets = [number / 10 + 1800 * (number >= 40) for number in range(80)]
+    scene = Scene((Visit(0, 1.5), Visit(1806, 1808)))
+    path = write_video(tmp_path / name, scene, fps=10, offsets=offsets)
+    starts = [e for e in scan(path, "--out", tmp_path / "o").events if e["type"] == "start"]
+    assert [event["time"][11:19] for event in starts] == ["10:00:00", "10:30:06"]
+
+
+def test_after_timestamps_start_again_there_is_no_time(tmp_path, scan):
+    path = write_video(tmp_path / "a_20270102T100000Z.ts", duration_s=4)
+    path.write_bytes(path.read_bytes() * 2)
+    done = scan(path, "--out", tmp_path / "o", "--report", tmp_path / "r.html")
+    assert [e["time"] is None for e in done.events if e["type"] == "start"] == [False, True]
+    assert "timestamps start again" in done.log
+
+
+def test_files_of_one_spelling_in_two_folders_stay_apart(tmp_path, monkeypatch, cli, scan):
+    out = "--out", tmp_path / "o"
+    for folder in "AB":
+        (tmp_path / folder).mkdir()
+        monkeypatch.chdir(tmp_path / folder)
+        write_video("1.mp4")
+        scan(".", *out)
+    assert [e["source"] for e in cli("events", *out).events] == ["./1.mp4", f"{tmp_path}/B/1.mp4"]
+    assert cli("forget", "--source", "1.mp4", *out).status == 2
+    assert len(cli("events", "--source", tmp_path / "A", *out).events) == 1
+    assert "Deleted 1 " in cli("forget", "--source", ".", *out).log
+    assert [e["source"] for e in cli("events", *out).events] == ["./1.mp4"]
+
+
+def test_an_export_does_not_overwrite_the_config(video, scan):
+    Path("site.toml").write_text("min_face = 30\n")
+    assert scan(video, "--config", "site.toml", "--report", "site.toml").status == 2
+    assert Path("site.toml").read_text() == "min_face = 30\n"

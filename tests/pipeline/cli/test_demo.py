@@ -25,4 +25,4 @@ def test_without_the_extra_it_says_what_to_install():
     program = "import sys; sys.modules['skimage'] = None; from pipeline.cli import main; main()"
     ended = subprocess.run([sys.executable, "-c", program, "demo"], capture_output=True, text=True)
     assert (ended.returncode, ended.stderr.count("\n")) == (2, 1)
-    assert "facesieve[demo]" in ended.stderr
+    assert "demo extra" in ended.stderr

@@ -104,6 +104,7 @@ def test_the_time_of_creation_is_the_containers_or_none(tmp_path):
         ("concat:a|b", "mp4"),
         ("frame%03d.jpg", "matroska"),
         ("really-ps.mp4", "vob"),
+        ("really-mp4.mjpeg", "mp4"),
         ("raw.txt", "h264"),
         (os.fsdecode(b"caf\xe9.ts"), "mpegts"),
     ],
@@ -156,7 +157,10 @@ def test_what_is_not_video_says_so(tmp_path):
 def test_sound_with_cover_art_has_no_video(tmp_path):
     with av.open(tmp_path / "song.m4a", "w", "mp4") as container:
         sound, cover = container.add_stream("aac", 8000), container.add_stream("mjpeg")
-        cover.pix_fmt, cover.disposition = "yuvj420p", av.stream.Disposition.attached_pic
+        cover.codec_context.pix_fmt, cover.disposition = (
+            "yuvj420p",
+            av.stream.Disposition.attached_pic,
+        )
         container.mux([*cover.encode(av.VideoFrame.from_ndarray(WALL, "bgr24")), *cover.encode()])
         silence = av.AudioFrame.from_ndarray(np.zeros((2, 4096), np.float32), "fltp")
         silence.sample_rate = 8000
@@ -231,3 +235,27 @@ def test_a_file_that_shrinks_after_planning_is_not_clean(tmp_path):
 def test_an_absent_device_is_named(tmp_path, name, words):
     with pytest.raises(UsageError, match=words):
         plan(short(tmp_path / "a.mp4"), Settings(hwaccel=name))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.webm", {"codec": "libvpx"}),
+        ("live.mkv", {"container_options": {"live": "1"}}),
+        ("a.wmv", {"codec": "wmv2"}),
+    ],
+)
+def test_a_gap_that_the_demuxer_steps_over_is_reported(tmp_path, name, options):
+    path = short(tmp_path / name, Scene(size=SCENE.size, noise=6), duration_s=8, **options)
+    whole = path.read_bytes()
+    assert looks_of(path)[-1].ending.damage is None
+    third = len(whole) // 3
+    for rest in b"", bytes(2 * third), bytes(third) + whole[2 * third :]:
+        path.write_bytes(whole[:third] + rest)
+        assert looks_of(path)[-1].ending.damage
+
+
+def test_metadata_need_not_be_utf_8(tmp_path):
+    path = short(tmp_path / "a.avi", metadata={"title": "cafXe"})
+    path.write_bytes(path.read_bytes().replace(b"cafXe", b"caf\xe9e"))
+    assert plan(path, Settings()).frames

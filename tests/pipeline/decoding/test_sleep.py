@@ -1,4 +1,5 @@
 from itertools import pairwise
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -112,6 +113,21 @@ def test_a_constant_rate_only_naps_and_misses_no_brief_visit(tmp_path, clock, op
             assert difference(bgr, scene.bgr(look.offset), box) < 12
 
 
+def test_large_idle_packets_in_a_clean_stream_hide_no_visit(tmp_path):
+    scene, random = Scene((BRIEF,), SIZE), np.random.default_rng(0)
+
+    def with_a_busy_corner(offset):
+        bgr = scene.bgr(offset)
+        if random.random() < 0.2:
+            bgr[-32:, :32] = random.integers(256, size=(4, 4, 3)).repeat(8, 0).repeat(8, 1)
+        return bgr
+
+    path = write_video(tmp_path / "a.mp4", SimpleNamespace(bgr=with_a_busy_corner), **CLIP)
+    looks = looks_of(path, ignore=(((0, 0.6), (0.3, 0.6), (0.3, 1), (0, 1)),))
+    assert asleep_between(looks) and not asleep_between(looks, sleep.SHORTEST_VISIT_S)
+    assert any(look.patch and scene.boxes(look.offset) for look in looks)
+
+
 def test_a_nap_ends_when_the_keyframe_is_late():
     asleep, held = sleep.Sleep(trust_noisy=False), []
     for number in range(110):
@@ -172,11 +188,11 @@ def idle_level(keyframes, levels, scatter=0.03):
 @pytest.mark.parametrize(
     ("keyframes", "levels", "trusted"),
     [
-        ([40000] * 4, [100] * 4, True),
+        ([40000] * 4, [60] * 4, True),
         ([40000] * 4, [3000, 3150, 2950, 3100], True),
-        ([40000] * 2, [100] * 2, False),
+        ([40000] * 2, [60] * 2, False),
         ([40000] * 4, [3000] * 4, False),
-        ([40000, 30000, 45000, 32000], [100] * 4, False),
+        ([40000, 30000, 45000, 32000], [60] * 4, False),
         ([40000, 42500, 39500, 42000], [3000, 3150, 2950, 3100], False),
         ([90000] * 4, [30000, 31500, 29500, 31000], False),
         ([8000] * 4, [3000, 4000, 2500, 3500], False),

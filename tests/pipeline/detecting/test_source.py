@@ -7,7 +7,7 @@ from detector import Detector
 from detector.picture import Picture, U, V, Y
 from pipeline.detecting import SourceDetector
 from pipeline.messages import Ending, Look, Patch, Segment, Settings, Source
-from pipeline.synthetic import Scene, Visit
+from pipeline.synthetic import Portrait, Scene, Visit, astronaut
 from pipeline.tiles import Planes, grid_shape, pack
 
 LEFT_HALF = ((0, 0), (0.5, 0), (0.5, 1), (0, 1))
@@ -175,3 +175,52 @@ def test_what_is_open_ends_when_its_source_does(change):
     assert len(ended([report])) == 1
     assert not report.present
     assert not detector.close().appearances
+
+
+def stranger():
+    """Another face, as far as pixels go: the same one, mirrored and in other colours."""
+    bgr, (x, y, w, h) = astronaut().bgr, astronaut().face
+    mirrored = np.ascontiguousarray(bgr[:, ::-1] * (0.6, 0.7, 0.8), np.uint8)
+    return Portrait(mirrored, (bgr.shape[1] - x - w, y, w, h))
+
+
+def test_someone_else_in_the_same_place_is_a_new_appearance():
+    first = Visit(0, 2, 48, (0.5, 0.5), (0.5, 0.5))
+    second = Visit(4, 6, 48, (0.5, 0.5), (0.5, 0.5), portrait=stranger())
+    visits = ended(reports(Scene((first, second)).bgr, 7))
+    assert sorted(round(visit.first.offset) for visit in visits) == [0, 4]
+
+
+def test_a_face_that_steps_out_from_before_a_poster_does_not_take_its_id():
+    leaving = Visit(3, 5, 48, (0.5, 0.5), (0.95, 0.5), portrait=stranger())
+    poster, walker = sorted(
+        ended(reports(Scene((POSTER, leaving)).bgr, 8)), key=lambda visit: visit.first.offset
+    )
+    assert not poster.moved and poster.last.offset > 7
+    assert walker.moved and walker.last.offset < 5
+
+
+def test_a_poster_that_is_half_covered_after_a_long_rest_has_not_moved():
+    forehead = covered(Scene((POSTER,)), [(3, 3.3)], np.s_[:108, 120:200])
+    [poster] = ended(reports(forehead, 5))
+    assert not poster.moved
+
+
+def test_someone_who_stands_still_and_then_walks_off_is_one_appearance():
+    standing, walking = (
+        Visit(0, 3, 48, (0.5, 0.5), (0.5, 0.5)),
+        Visit(3, 5, 48, (0.5, 0.5), (0.9, 0.5)),
+    )
+    [visit] = ended(reports(Scene((standing, walking)).bgr, 6))
+    assert visit.moved
+
+
+@pytest.mark.parametrize(("relit", "appearances"), [(True, 1), (False, 2)])
+def test_a_face_outlasts_the_glare_of_a_change_of_light(relit, appearances):
+    scene, detector = Scene((Visit(0, 6, 48, (0.3, 0.5), (0.7, 0.5)),)), SourceDetector(camera())
+    told = []
+    for look in looks(lambda t: scene.bgr(t) | np.uint8(255 * (2 <= t < 4)), 6, camera()):
+        if look.offset == 2:
+            look = replace(look, patch=replace(look.patch, relit=relit))
+        told.append(detector.take(look))
+    assert len(ended([*told, detector.close()])) == appearances
