@@ -1,15 +1,10 @@
 """Running a stage's network, and reading its answer."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from detector.errors import ModelError
 from detector.kernels import Floats, kernel
 from detector.windows import SCORE, H, W, X, Y
-
-if TYPE_CHECKING:
-    pass
 
 ASPECT = 1.27  # a typical face's height over its width; networks give the departure from it
 

@@ -1,7 +1,8 @@
 """How long things take in video, in seconds of the source's own time."""
 
-SEARCH_EVERY_S = 0.3  # for new faces, where the picture changed; known ones are followed each look
+SEARCH_EVERY_S = 0.3  # for new faces, where the picture changed; known ones are followed between
 SWEEP_EVERY_S = 0.9  # the same without the skin filter, which so can delay a face but not hide it
+REST_S = 0.25  # a slow face may go unsought for one look, if looks come this often
 PURSUE_S = 0.55  # a track that goes unseen is looked for this long
 DOUBT_S = 0.7  # a window that is not yet a face is forgotten after this long unseen
 OCCLUSION_S = 1.2  # and a face after this long

@@ -1,5 +1,6 @@
 """One window followed through time, and the evidence that it is a face."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -7,7 +8,15 @@ import numpy as np
 from detector.kernels import Floats
 from detector.picture import Picture
 from detector.spot import Spot, distance, shift
-from detector.timing import BARE_S, DAZZLED_S, DOUBT_S, LONGEST_HIDDEN_S, OCCLUSION_S, SETTLED_S
+from detector.timing import (
+    BARE_S,
+    DAZZLED_S,
+    DOUBT_S,
+    LONGEST_HIDDEN_S,
+    OCCLUSION_S,
+    REST_S,
+    SETTLED_S,
+)
 from detector.windows import SCORE
 
 EVIDENCE_LOOKS = 2  # running, whose mean score must reach the threshold
@@ -20,6 +29,8 @@ FIRST_SPEED = 4.0, 1.0  # a second, across and down: someone who walks past cove
 SWERVE = 0.7, 0.5  # the same, once the speed is known
 SWERVE_OF_SPEED = 0.2
 GROWTH = 0.25  # in the logarithm of size, a second
+RESTING_SPEED, RESTING_MARGIN = 1.5, 0.3  # at most, a second; at least, from the picture's edge
+RESTING_SCORE = 0.99
 FARTHEST_GUESS_S = 1.0
 SMOOTHING = 0.3  # the share of the speed that a new sighting leaves as it was
 
@@ -34,6 +45,7 @@ class Track:
         self.visible = True  # in the latest look
         self.accepted = self.moved = False
         self.spot: Spot | None = None  # while it is settled
+        self.rests = False  # it was not sought in the latest look, so it must be in the next
         self.dazzled = False  # it went out of sight just as the light changed
 
     @property
@@ -53,6 +65,15 @@ class Track:
         spreads = spread_x, spread_y, SIZE_JITTER + GROWTH * ahead_s
         return x + across * ahead_s, y + down * ahead_s, w, h, *spreads
 
+    def can_rest(self, offset: float, size: tuple[int, int]) -> bool:
+        """A clear, slow face that is well inside the picture need not be sought on every look."""
+        if not (self.accepted and self.visible and self.velocity) or offset - self.seen_s > REST_S:
+            return False
+        x, y, w, h, score = self.window[: SCORE + 1].tolist()
+        inside = min(x, y, size[0] - x - w, size[1] - y - h) > RESTING_MARGIN * h
+        slow = math.hypot(*self.velocity) < RESTING_SPEED * h
+        return bool(inside and slow and score >= RESTING_SCORE)
+
     def see(self, window: Floats, colours: Floats, offset: float) -> None:
         if self.spot:
             window = self.spot.take(window, colours, offset)
@@ -62,7 +83,8 @@ class Track:
             self.velocity = across, down
         self._note_movement(window, offset)
         self.window, self.colours = window, colours
-        self.seen_s, self.visible, self.dazzled = offset, True, False
+        self.seen_s, self.visible = offset, True
+        self.rests = self.dazzled = False
         self.scores.append(float(window[SCORE]))
 
     def stay(self, offset: float) -> None:

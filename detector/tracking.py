@@ -53,15 +53,20 @@ class Tracker:
             self._resize(picture, changed)
         sought, still = self._sort_tracks(changed, offset)
         known = np.array([track.window for track in still], np.float32).reshape(-1, 6)
-        if sought:
-            spots = np.array([track.guess(offset) for track in sought], np.float32)
-            spots[:, SPREAD_X : SPREAD_Y + 1] *= SEARCHED_SPREADS
-            near = find(Area(NO_TILES, self.tile_px, spots, known), skin=False)
-            known = np.concatenate([known, near])
         if due := self._due(changed, offset, last):
-            sure = known[known[:, SCORE] >= self.threshold]
-            fresh = find(Area(due[0], self.tile_px, NO_WINDOWS, sure), skin=due[1])
-            known = np.concatenate([known, fresh])
+            fresh = find(Area(due[0], self.tile_px, NO_WINDOWS, self._sure(known)), skin=due[1])
+            known, sought = (
+                np.concatenate([known, fresh]),
+                self._missed(picture, fresh, sought, offset),
+            )
+        may_rest = set() if due or last else {track for track in sought if not track.rests}
+        for track in self.tracks:
+            track.rests = track in may_rest and track.can_rest(offset, self._size)
+        if guesses := [track.guess(offset) for track in sought if not track.rests]:
+            spots = np.array(guesses, np.float32)
+            spots[:, SPREAD_X : SPREAD_Y + 1] *= SEARCHED_SPREADS
+            near = find(Area(NO_TILES, self.tile_px, spots, self._sure(known)), skin=False)
+            known = np.concatenate([known, near])
         free = [track for track in self.tracks if track not in still]
         self._assign(picture, _besides(len(still), known), free, offset, relit)
         for track in self.tracks:
@@ -73,7 +78,11 @@ class Tracker:
     def in_sight(self) -> list[Track]:
         """The tracks seen in the latest look well enough to say so."""
         floor = NOTICE_SHARE * self.threshold
-        return [track for track in self.tracks if track.visible and track.window[SCORE] >= floor]
+        return [
+            track
+            for track in self.tracks
+            if not track.rests and track.visible and track.window[SCORE] >= floor
+        ]
 
     def _resize(self, picture: Picture, changed: Mask) -> None:
         for track in self.tracks:
@@ -86,7 +95,7 @@ class Tracker:
         """The tracks that must be looked for, and those still in sight at no cost."""
         sought, still = [], set()
         for track in self.tracks:
-            if self._touches(changed, track.window.tolist()):
+            if track.rests or self._touches(changed, track.window.tolist()):
                 track.stirred_s = offset
                 sought.append(track)
             elif track.visible:
@@ -117,26 +126,47 @@ class Tracker:
             self._unswept, self._swept_s = np.zeros_like(changed), offset
         return tiles, not sweep
 
+    def _sure(self, windows: Windows) -> Windows:
+        return windows.compress(windows[:, SCORE] >= self.threshold, axis=0)
+
+    def _missed(
+        self, picture: Picture, found: Windows, tracks: list[Track], offset: float
+    ) -> list[Track]:
+        """The tracks that a search for new faces did not meet, and skin may have hidden from it."""
+        met, _ = self._match(picture, found, tracks, offset)
+        return [
+            track
+            for number, track in enumerate(tracks)
+            if number not in met and (track.visible or track.settled)
+        ]
+
     def _assign(
         self, picture: Picture, found: Windows, free: list[Track], offset: float, relit: bool
     ) -> None:
         """Gives each window to the free track that it continues, or to a new one."""
-        seen, matches = colours(picture.pixels, picture.layout, found), {}
-        if free and len(found):
-            guesses = np.array([track.guess(offset) for track in free], np.float32)
-            costs = match_costs(guesses, np.array([track.colours for track in free]), found, seen)
-            for row, track in zip(costs, free, strict=True):
-                if track.spot:
-                    row += track.spot.costs(picture, found, seen, track.is_recent(offset))
-            matches = match(costs)
+        matches, seen = self._match(picture, found, free, offset)
         for number, track in enumerate(free):
             if number in matches:
                 track.see(found[matches[number]], seen[matches[number]], offset)
-            else:
+            elif not track.rests:
                 track.miss(relit)
         for index in sorted({*range(len(found))} - {*matches.values()}):
             if found[index, SCORE] >= NOTICE_SHARE * self.threshold:
                 self.tracks.append(Track(found[index], seen[index], offset))
+
+    def _match(
+        self, picture: Picture, found: Windows, tracks: list[Track], offset: float
+    ) -> tuple[dict[int, int], Floats]:
+        """Which window continues each track, and the windows' colours."""
+        seen = colours(picture.pixels, picture.layout, found)
+        if not (tracks and len(found)):
+            return {}, seen
+        guesses = np.array([track.guess(offset) for track in tracks], np.float32)
+        costs = match_costs(guesses, np.array([track.colours for track in tracks]), found, seen)
+        for row, track in zip(costs, tracks, strict=True):
+            if track.spot:
+                row += track.spot.costs(picture, found, seen, track.is_recent(offset))
+        return match(costs), seen
 
 
 def _besides(count: int, windows: Windows) -> Windows:

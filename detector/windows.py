@@ -6,7 +6,7 @@ the picture. SCORE is from 0 to 1, and SCALE is that of the pyramid level that t
 
 import numpy as np
 
-from detector.kernels import Floats, Mask, kernel
+from detector.kernels import Floats, kernel
 
 Windows = Floats
 X, Y, W, H, SCORE, SCALE = range(6)
@@ -49,15 +49,15 @@ def suppressed(windows: Windows, max_iou: float, max_inside: float = 1.0) -> Win
     """The windows, best first, less each that a better one overlaps or mostly holds."""
     if len(windows) < 2:
         return windows
-    ranked = windows[np.argsort(-windows[:, SCORE], kind="stable")]
-    by_x = np.argsort(ranked[:, X])
-    return ranked[_unsuppressed(ranked, by_x, ranked[by_x, X], max_iou, max_inside)]
+    ranked = windows.take((-windows[:, SCORE]).argsort(kind="stable"), axis=0)
+    return _unsuppressed(ranked, ranked[:, X].argsort(), max_iou, max_inside)
 
 
 @kernel
-def _unsuppressed(
-    ranked: Windows, by_x: np.ndarray, xs: Floats, max_iou: float, max_inside: float
-) -> Mask:
+def _unsuppressed(ranked: Windows, by_x: np.ndarray, max_iou: float, max_inside: float) -> Windows:
+    xs = np.empty(len(ranked), np.float32)
+    for i in range(len(xs)):
+        xs[i] = ranked[by_x[i], X]
     keep = np.ones(len(ranked), np.bool_)
     for best in range(len(ranked)):
         if not keep[best]:
@@ -70,4 +70,9 @@ def _unsuppressed(
                 b = ranked[other]
                 inside = shared_area(a, b) / min(a[W] * a[H], b[W] * b[H])
                 keep[other] = iou(a, b) <= max_iou and inside <= max_inside + 1e-4
-    return keep
+    count = 0
+    for i in range(len(keep)):
+        for field in range(6):
+            ranked[count, field] = ranked[i, field]
+        count += keep[i]
+    return ranked[:count]

@@ -105,11 +105,18 @@ def _strip(pixels: Bytes, layout: Integers, rectangles: Integers, start: int, en
         plane = plane_at(pixels, layout, 0, rectangle[OCTAVE])
         height, width = plane.shape
         shift = rectangle[LEFT] * CELL_PX - MARGIN_PX - at
+        first, last = max(at, 0), min(stop, length_px)
+        inside = min(max(-shift, first), last)  # past its edges, the level's edge is repeated
+        beyond = max(min(width - shift, last), inside)
         for row in range(len(strip)):
             source = plane[min(max(rectangle[TOP] * CELL_PX - MARGIN_PX + row, 0), height - 1)]
             out = strip[row]
-            for x in range(max(at, 0), min(stop, length_px)):
-                out[np.uint32(x)] = LOG_GREY[source[np.uint32(min(max(x + shift, 0), width - 1))]]
+            for x in range(first, inside):
+                out[np.uint64(x)] = LOG_GREY[source[0]]
+            for x in range(inside, beyond):
+                out[np.uint64(x)] = LOG_GREY[source[np.uint64(x + shift)]]
+            for x in range(beyond, last):
+                out[np.uint64(x)] = LOG_GREY[source[width - 1]]
     return strip
 
 

@@ -1,5 +1,6 @@
 """The `facesieve` command: finds the subcommand, and turns each failure into one line."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -16,11 +17,13 @@ COMMANDS = (
     "demo", "watch", "scan", "detect", "events", "forget",
     "serve", "worker", "probe", "explain", "train", "eval",
 )  # fmt: skip
+GC_EVERY = 50_000  # objects; at the default, collecting takes an eighth of the time to start
 
 
 def main() -> NoReturn:
     # Parallel work is done by processes. Thread pools would only spin, from NumPy's import on.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(GC_EVERY)
     start_logging()
     sys.exit(run(sys.argv[1:]))
 

@@ -7,8 +7,10 @@ import av
 from av.video import VideoStream
 
 from pipeline.decoding.timeline import HIDDEN, MAX_REORDER, Placed
+from pipeline.decoding.units import is_idr
 
 PROGRESSIVE = 1  # among FFmpeg's field orders; 0 is unknown
+MAX_PUT_OFF = 12
 REMEMBERED_PACKETS = 4 * MAX_REORDER
 # The start of an H.265 video parameter set with one temporal layer. With more, FFmpeg's "not a
 # reference" takes in frames that higher layers do refer to.
@@ -33,6 +35,7 @@ class Decoder:
         one_layer = context.name == "hevc" and ONE_LAYER_VPS in (context.extradata or b"")
         self._skips_unreferenced = self.packets_are_frames and (context.name == "h264" or one_layer)
         self._fed: dict[int, Placed] = {}
+        self._put_off: list[Placed] = []  # an IDR picture may yet make them needless
         self._last = -1
         self._fresh = True
         self._peeked: Decoded | None = None  # a keyframe that decoding can go on from
@@ -46,7 +49,27 @@ class Decoder:
         return counts
 
     def decode(self, placed: Placed, wanted: bool = True) -> list[Decoded]:
-        """A frame that is not wanted is decoded only if others are built on it."""
+        """A frame that is not wanted is decoded only if a wanted one may be built on it."""
+        if not wanted and self._may_put_off(placed):
+            self._put_off.append(placed)
+            return []
+        if self._put_off and placed.is_keyframe and is_idr(placed.packet, self._context.name):
+            self._put_off.clear()
+        return self._catch_up() + self._decode(placed, wanted)
+
+    def _may_put_off(self, placed: Placed) -> bool:
+        ordinary = not (placed.is_keyframe or placed.packet.is_corrupt or self._peeked)
+        in_order = self._skips_unreferenced and not self._context.reorder_depth
+        return ordinary and in_order and len(self._put_off) < MAX_PUT_OFF
+
+    def _catch_up(self) -> list[Decoded]:
+        """Only the newest frame is kept, since pictures are large and none of these is wanted."""
+        put_off, self._put_off, frames = self._put_off, [], list[Decoded]()
+        for placed in put_off:
+            frames = self._decode(placed, wanted=False) or frames
+        return frames
+
+    def _decode(self, placed: Placed, wanted: bool) -> list[Decoded]:
         packet, peeked = placed.packet, self._peeked
         if peeked and peeked.number == placed.number:
             self._peeked, self._fresh, self._keyframe = None, False, placed.number
@@ -81,7 +104,7 @@ class Decoder:
 
     def drain(self) -> list[Decoded]:
         """The frames still inside. Decoding then has to start again from a keyframe."""
-        return self._numbered(self._flush())
+        return self._catch_up() + self._numbered(self._flush())
 
     def peek(self, keyframe: Placed) -> Decoded | None:
         """A keyframe's picture, from a drained decoder. Any keyframe may be decoded next."""

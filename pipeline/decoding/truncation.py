@@ -11,6 +11,7 @@ import av
 H265_PARAMETERS = b"\x00\x00\x01\x40\x01"  # which come before a keyframe
 TAIL_BYTES = 8 * 2**20
 MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+MATROSKA_CLUSTER = b"\x1f\x43\xb6\x75"
 ASF_DATA_HEADER = 50
 TS_SYNC = 0x47
 
@@ -50,9 +51,9 @@ def _matroska(file: BinaryIO, size: int) -> bool:
         return False
     at, length = _ebml_element(file, at)
     end = size if length is None else at + length
-    while at < end <= size and _read(file, at, 1) != b"\0":
+    while at < end <= size and (kind := _read(file, at, 4))[0]:
         at, length = _ebml_element(file, at)
-        at += length or 0  # one of unknown length, as in a live recording, is entered
+        at += 0 if kind == MATROSKA_CLUSTER else length or 0  # a cluster is entered
     return at != end or end > size
 
 

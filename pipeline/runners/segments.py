@@ -14,6 +14,7 @@ from pipeline.runners.watchdog import each_watched
 # A worker that is killed from outside dies at a different place each time, and a file that
 # crashes it, at the same one. So only tries that got no further than before are counted.
 MAX_FRUITLESS_TRIES = 5
+BURST_LOOKS, BURST_BYTES = 24, 8 * 2**20
 
 Progress = Callable[[Report], None]
 
@@ -40,7 +41,19 @@ def decode_segment(source: Source) -> Iterator[Look]:
     from pipeline.decoding.files import segment_looks
 
     with _blaming_the_file():
-        yield from each_watched(segment_looks(source))
+        yield from _in_bursts(each_watched(segment_looks(source)))
+
+
+def _in_bursts(looks: Iterator[Look]) -> Iterator[Look]:
+    """Decoding and searching each run faster for keeping the processor's caches a while."""
+    burst, size = [], 0
+    for look in looks:
+        burst.append(look)
+        size += len(look.patch.pixels) if look.patch else 0
+        if len(burst) >= BURST_LOOKS or size >= BURST_BYTES:
+            yield from burst
+            burst, size = [], 0
+    yield from burst
 
 
 def search_segment(source: Source, looks: Iterator[Look], progress: Progress) -> SegmentResult:

@@ -53,8 +53,9 @@ def export(network: Any, dense_from: int | None = None) -> bytes:
     flow = "pixels"
 
     def add(operator: str, *inputs: str, **attributes: Any) -> str:
-        nodes.append(helper.make_node(operator, inputs, [f"n{len(nodes)}"], **attributes))
-        return f"n{len(nodes) - 1}"
+        name = f"n{len(nodes)}"
+        nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
+        return name
 
     for number, layer in enumerate(layers):
         weight, names = layer.weight.detach().contiguous().numpy(), (f"w{number}", f"b{number}")
@@ -74,7 +75,7 @@ def export(network: Any, dense_from: int | None = None) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def quantised(graph: bytes, batches: Iterable[Floats]) -> bytes:
+def quantised(graph: bytes, batches: Iterable[Floats], first_too: bool = True) -> bytes:
     """The graph in 8 bits, all but its last layer. Ranges are fixed here, on these batches."""
     feeds = ({"pixels": batch} for batch in batches)
     logging.disable(logging.WARNING)  # its advice is for larger networks
@@ -87,7 +88,7 @@ def quantised(graph: bytes, batches: Iterable[Floats]) -> bytes:
             activation_type=quantization.QuantType.QUInt8,
             per_channel=True,
             reduce_range=True,  # or sums saturate on processors without VNNI
-            nodes_to_exclude=["answer"],
+            nodes_to_exclude=["answer"] if first_too else ["n0", "answer"],
             extra_options={"CalibMovingAverage": True},
         )
         logging.disable(logging.NOTSET)

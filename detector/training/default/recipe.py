@@ -1,6 +1,6 @@
 """The default model's recipe: which networks, on what samples, for how long."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -107,7 +107,13 @@ class Recipe:
             places = np.concatenate([on_faces, rng.choice(self._anywhere, PROPOSER.others)])
             return Batch(*proposer_batch(self.album, places, self._noise, rng))
 
-        return export(self._fit(PROPOSER, 1, draw, np.zeros(0, np.float32)))
+        graph = export(self._fit(PROPOSER, 1, draw, np.zeros(0, np.float32)))
+        # A first layer on one channel is slower in 8 bits.
+        return quantised(graph, self._calibration(draw), first_too=False)
+
+    def _calibration(self, draw: Callable[[Generator], Batch]) -> Iterator[Floats]:
+        rng = np.random.default_rng(self.seed)
+        return (draw(rng).pixels for _ in range(CALIBRATION_BATCHES))
 
     def _verifier(self, plan: Plan, before: list[Stage]) -> Verifier:
         (faces, shares), false = self._faces(plan), self._mined(plan, before)
@@ -125,8 +131,7 @@ class Recipe:
             return Batch(*verifier_batch(self.album, places, *shape, self._noise, rng), learn)
 
         graph = export(self._fit(plan, 6, draw, hardness), dense_from=len(plan.layers) - 1)
-        rng = np.random.default_rng(self.seed)
-        graph = quantised(graph, (draw(rng).pixels for _ in range(CALIBRATION_BATCHES)))
+        graph = quantised(graph, self._calibration(draw))
         return Verifier(
             name=plan.name, graph=graph, crop_px=plan.crop_px, floor=0, still_floor=0, max_iou=0.45
         )

@@ -29,6 +29,21 @@ def connection(maker, path, began=1000.0, each=lambda index: True):
         yield from maker.finish()
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "skips"),
+    [
+        ("a.mp4", {}, True),
+        ("a.ts", {"codec": "libx265"}, True),
+        ("a.mp4", {"options": {"x264-params": "intra-refresh=1"}}, False),
+    ],
+)
+def test_frames_just_before_an_idr_picture_are_not_decoded(tmp_path, name, options, skips):
+    path = write_video(tmp_path / name, duration_s=3, fps=30, **options)
+    looks = looks_of(path, sleep=False)
+    assert sum(look.counts.decoded for look in looks) == 90 - 2 * 4 * skips
+    assert looks[-1].ending.damage is None
+
+
 def test_six_looks_a_second_and_the_last_frame(clip):
     looks = list(connection(LookMaker(SOURCE), clip))
     assert [look.frame for look in looks] == [*range(0, 90, 5), 89]

@@ -69,7 +69,7 @@ def test_each_visit_starts_once_promptly_and_ends_once():
         revisions = [(r.offset, a) for r in told for a in r.appearances if a.id == visit.id]
         assert [a.revision for _, a in revisions] == list(range(len(revisions)))
         assert start_s <= visit.first.offset <= revisions[0][0] <= start_s + 0.5
-        assert visit.last.offset == pytest.approx(start_s + 2, abs=0.2)
+        assert start_s + 2 - 2.01 / 6 <= visit.last.offset < start_s + 2  # one look may rest
         assert revisions[-1][0] < start_s + 4
         assert visit.moved
 
@@ -175,6 +175,14 @@ def test_what_is_open_ends_when_its_source_does(change):
     assert len(ended([report])) == 1
     assert not report.present
     assert not detector.close().appearances
+
+
+def test_a_slow_face_that_vanishes_while_it_is_not_sought_still_ends():
+    for end_s in 2.1, 2.3:  # on a look that rests, whichever of the two that is
+        told = reports(Scene((Visit(0, end_s, 48, (0.4, 0.5), (0.6, 0.5)),)).bgr, 5)
+        assert not all(report.detector.searched for report in told[4:12])
+        [visit] = ended(told[:-1])
+        assert visit.last.offset < end_s
 
 
 def stranger():

@@ -44,6 +44,10 @@ def test_a_camera_becomes_events_and_counters_and_a_reload_leaves_it_alone(
     site.config.write_text("[cameras.door]\nurl = 5")
     watch.process.send_signal(signal.SIGHUP)
     watch.until(lambda: "Not reloaded" in watch.log)
+    (damaged := site.folder / "damaged.model").write_text("no model")
+    site.config.write_text(f'model = "{damaged}"\n[cameras.door]\nurl = "{rtsp_server.url(path)}"')
+    watch.process.send_signal(signal.SIGHUP)
+    watch.until(lambda: watch.log.count("Not reloaded") == 2)
     site.configure(dict.fromkeys(["door", "new"], rtsp_server.url(path)))
     watch.process.send_signal(signal.SIGHUP)
     watch.until(lambda: watch.events(source="new") and watch.events(source="old", type="end"))
@@ -68,6 +72,20 @@ def test_a_killed_worker_is_replaced_and_none_outlives_its_parent(site, rtsp_ser
     [replacement] = watch.workers()
     watch.process.kill()
     wait_for(lambda: have_ended([replacement]))
+
+
+def test_cameras_that_hang_or_drop_do_not_disturb_another(site, rtsp_server, busy_clip):
+    good, dropped = site.folder.name, f"{site.folder.name}-dropped"
+    site.enter_context(rtsp_server.publish(busy_clip, good))
+    mute = site.enter_context(socket.create_server(("127.0.0.1", 0)))
+    cameras = {name: rtsp_server.url(name) for name in (good, dropped)}
+    site.configure(cameras | {"mute": f"rtsp://127.0.0.1:{mute.getsockname()[1]}/"})
+    watch = site.serve("watch", "--workers", 1)
+    with rtsp_server.publish(busy_clip, dropped):
+        wait_until_searched(watch, cameras)
+    watch.until(lambda: watch.metrics().total("source_state", state="down") == 2)
+    wait_until_searched(watch, [good])
+    assert watch.metrics().total("source_reconnects_total", source=good) == 0
 
 
 def test_a_frozen_worker_is_replaced(monkeypatch):
