@@ -25,9 +25,8 @@ class Cut(NamedTuple):
 @kernel
 def cut_colour(pixels: Bytes, layout: Integers, cut: Cut, luma: Floats, chroma: Floats) -> None:
     """Fills `luma`, of shape (n, n), and `chroma`, of shape (2, n / 2, n / 2)."""
-    cut_plane(pixels, layout, Y, cut, luma)
-    cut_plane(pixels, layout, U, cut, chroma[0])
-    cut_plane(pixels, layout, V, cut, chroma[1])
+    for channel in (Y, U, V):  # in a loop, or Numba would compile it for each constant
+        cut_plane(pixels, layout, channel, cut, luma if channel == Y else chroma[channel - U])
 
 
 @kernel
