@@ -57,6 +57,7 @@ def judge(scrapes, memory_mb, verdict):
     verdict.check(
         in_time >= 0.99, f"{in_time:.2%} of looks were reported within 2 s of their frame"
     )
+    print("MB:", *(round(each) for each in memory_mb))
     first, last = mean(memory_mb[: SAMPLES // 3]), mean(memory_mb[-SAMPLES // 3 :])
     verdict.check(last < 1.05 * first, f"memory went from {first:.0f} MB to {last:.0f} MB")
     searched = rig.rise("frames_searched_total", before, after).values()

@@ -16,7 +16,7 @@ PATCHES = 6  # each way across a head
 HEAD = 1.4  # its side over its face's size
 COLOUR_COST = 10.0
 DOUBT_COST = 2.0
-GREATEST_COST = 6.0
+GREATEST_COST = 5.5
 
 
 @kernel
