@@ -16,7 +16,7 @@ from benchmarks.cameras import start_watch, trial, write_clip
 from pipeline.config.model import usable_cores
 
 SAMPLES = 12
-WARM_UP_S = 40  # each decoder's buffers fill slowly, at so few frames a second
+WARM_UP_S = 150  # each decoder's buffers fill slowly, at so few frames a second
 
 
 def main():
