@@ -19,7 +19,6 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import psutil
 
 from benchmarks import rig
@@ -31,7 +30,7 @@ from tests.support.video import Scene, Visit, write_video
 
 HOUR_S = 3600
 PERIOD_S = 11  # does not divide a segment's length, so cuts fall at every point of a visit
-KILLS, FILES, PICTURES = 10, 10_000, 2000
+KILLS, FILES = 10, 10_000
 LEAST_SPEED_UP, MOST_MB, SECOND_RUN_S = 1.7, 400, 5
 
 
@@ -182,23 +181,8 @@ def second_run(bench):
     )
 
 
-def stills(bench):
-    folder, pictures = bench.site.folder / "pictures", round(PICTURES * bench.scale)
-    folder.mkdir()
-    cv2.imwrite(first := folder / "0.jpg", Scene((Visit(0, 1, 120),), (1280, 720)).bgr(0))
-    for number in range(1, pictures):
-        os.link(first, folder / f"{number}.jpg")
-    one, two = (measure("detect", folder, "--workers", n).wall_s for n in (1, 2))
-    print(
-        f"      detect at 720p: one picture {measure('detect', first).wall_s:.2f} s; "
-        f"{pictures:,} take {one:.1f} s with one worker, and {two:.1f} s with two"
-    )
-
-
 def main():
-    parts = {
-        part.__name__: part for part in (workers, kills, kills_redis, growth, second_run, stills)
-    }
+    parts = {part.__name__: part for part in (workers, kills, kills_redis, growth, second_run)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--scale", type=float, default=1, help="of the footage and the file counts")

@@ -55,10 +55,8 @@ class Tracker:
         known = np.array([track.window for track in still], np.float32).reshape(-1, 6)
         if due := self._due(changed, offset, last):
             fresh = find(Area(due[0], self.tile_px, NO_WINDOWS, self._sure(known)), skin=due[1])
-            known, sought = (
-                np.concatenate([known, fresh]),
-                self._missed(picture, fresh, sought, offset),
-            )
+            known = np.concatenate([known, fresh])
+            sought = self._missed(picture, fresh, sought, offset)
         may_rest = set() if due or last else {track for track in sought if not track.rests}
         for track in self.tracks:
             track.rests = track in may_rest and track.can_rest(offset, self._size)
