@@ -3,7 +3,7 @@
 import logging
 import math
 
-from pipeline.bulk.ledger import Entry, Ledger, scanned_files
+from pipeline.bulk.ledger import Entry, Ledger, has_ledger
 from pipeline.messages import Appearance
 from pipeline.sink.queries import Filter
 from pipeline.sink.store import Store
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 def forget_unfinished(store: Store, filter: Filter) -> None:
     """Segments that wait to be joined go whole, since the next scan can search them again."""
-    if not scanned_files(store):
+    if not has_ledger(store):
         return
     with store.lock("scan") as locked:
         if not locked:

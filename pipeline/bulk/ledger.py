@@ -91,11 +91,15 @@ class Entry(Struct, kw_only=True):
                 yield time, time + end - start
 
 
+def has_ledger(store: Store) -> bool:
+    """Whether a scan has ever run here. Unlike opening a `Ledger`, it writes nothing."""
+    return bool(store.read("SELECT 1 FROM sqlite_schema WHERE name = 'scan_files'"))
+
+
 def scanned_files(store: Store) -> dict[bytes, str]:
-    """Each file's source, by its real path. It only reads, and no scan need ever have run."""
-    if not store.read("SELECT 1 FROM sqlite_schema WHERE name = 'scan_files'"):
-        return {}
-    return {path: entry.source for path, entry in _entries(store).items()}
+    """Each file's source, by its real path."""
+    entries = _entries(store) if has_ledger(store) else {}
+    return {path: entry.source for path, entry in entries.items()}
 
 
 def _entries(store: Store) -> dict[bytes, Entry]:

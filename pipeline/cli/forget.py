@@ -30,7 +30,8 @@ def forget(
     if everything == bool(source or since or until):
         raise UsageError("say what to forget: either --all, or any of --source, --since, --until")
     with Store(load(config, camera_urls=False, outputs=False, out=out).out, create=False) as store:
-        filter = typed_filter(store, source or [], scanned_files(store), since, until)
+        files = scanned_files(store) if source else {}
+        filter = typed_filter(store, source or [], files, since, until)
         if not yes and sys.stdin.isatty() and (count := queries.count(store, filter)):
             confirm(f"Delete {_appearances(count)} for good?", abort=True, err=True)
         forget_unfinished(store, filter)
